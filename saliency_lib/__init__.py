@@ -1,0 +1,89 @@
+"""Salient-object maps from arrays.
+
+Every method takes an (H, W, 3) uint8 RGB image, and its parameters by keyword, and returns an (H, W)
+float32 map in [0, 1]:
+
+>>> saliency = saliency_lib.dsp(rgb, sinks=False)
+
+Their stages are in `saliency_lib.methods`, and scores in `saliency_lib.metrics`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, Protocol
+
+from saliency_lib.catalogue import METHODS
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from saliency_lib.arrays import Bytes, Floats
+
+__all__ = [
+    "METHODS",
+    "bsca",
+    "dgb",
+    "dsp",
+    "dsps",
+    "ft",
+    "gs",
+    "mc",
+    "mr",
+    "rbd",
+    "rc",
+    "refine",
+    "sf",
+    "w2ms",
+]
+
+
+class SaliencyFunction(Protocol):
+    def __call__(self, rgb: Bytes, **parameters: Any) -> Floats: ...
+
+
+def _apply(name: str, rgb: Bytes, parameters: dict[str, Any], *coarse: NDArray[Any]) -> Floats:
+    from saliency_lib.toolkit.photo import Photo  # here, so that importing the package stays instant
+
+    method, photo = METHODS[name], Photo(rgb)
+    return photo.full_size(method.analyse(photo, method.parameters(**parameters), *map(photo.fit, coarse)))
+
+
+def _public(name: str) -> SaliencyFunction:
+    def function(rgb: Bytes, **parameters: Any) -> Floats:
+        return _apply(name, rgb, parameters)
+
+    method = METHODS[name]
+    settings = [f"    {s.name}={s.default}: {s.metadata['meaning']}" for s in fields(method.parameters)]
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = "\n".join(
+        [
+            f"{method.summary} ({method.paper}).",
+            "",
+            "(H, W, 3) uint8 RGB in; (H, W) float32 in [0, 1] out.",
+            *settings,
+        ]
+    )
+    return function
+
+
+def refine(rgb: Bytes, coarse: NDArray[Any], **parameters: Any) -> Floats:
+    """Improve another tool's map of `rgb` with DSP's propagation (section 3.2.3 of its paper).
+
+    `coarse` is two-dimensional, of any size and range. The parameters are those of `dsp`.
+    """
+    return _apply("refine", rgb, parameters, coarse)
+
+
+w2ms = _public("w2ms")
+dsp = _public("dsp")
+dsps = _public("dsps")
+dgb = _public("dgb")
+ft = _public("ft")
+rc = _public("rc")
+sf = _public("sf")
+gs = _public("gs")
+mr = _public("mr")
+rbd = _public("rbd")
+mc = _public("mc")
+bsca = _public("bsca")

@@ -1,0 +1,47 @@
+"""Array types, and the scalings that every method uses."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+# A spread below this share of the values is rounding error, which must not be stretched into a map.
+_NOISE = 1e-5
+
+
+def unit_range(values: Floats) -> Floats:
+    """Scale to [0, 1] as float32. Values that are all the same become 0."""
+    low, high = float(values.min()), float(values.max())
+    if high - low <= _NOISE * max(abs(low), abs(high), 1e-30):
+        return np.zeros(values.shape, np.float32)
+    return ((values - low) / (values.max() - values.min())).astype(np.float32, copy=False)
+
+
+def to_bytes(saliency: Floats) -> Bytes:
+    """round(255 × saliency), for a map in [0, 1]."""
+    return np.asarray(cv2.convertScaleAbs(saliency, alpha=255))
+
+
+def resize(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Resize to (height, width): by averaging when shrinking, bilinearly otherwise."""
+    height, width = shape[:2]
+    if image.shape[:2] == (height, width):
+        return image
+    # Exact halving has a fast path in OpenCV, where averaging at an arbitrary ratio does not.
+    while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
+        rows, columns = image.shape[0] // 2, image.shape[1] // 2
+        image = cv2.resize(image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    far = image.shape[0] >= 2 * height or image.shape[1] >= 2 * width
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR)
+
+
+def otsu(values: Floats) -> float:
+    """Otsu's threshold of values in [0, 1]."""
+    level, _ = cv2.threshold(to_bytes(values.reshape(1, -1)), 0, 255, cv2.THRESH_OTSU)
+    return (level + 0.5) / 255

@@ -1,0 +1,57 @@
+"""How kernels are compiled, and where the compiled code is kept."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import binding
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything but "ninf": kernels start their searches from infinity.
+_FAST_MATH = {"nnan", "nsz", "arcp", "contract", "reassoc"}
+_settings: Any = numba.config
+
+
+@cache
+def cache_folder() -> Path:
+    """A writable folder for this processor type.
+
+    Numba's own index is not safe against hosts of different types that write to it at once.
+    """
+    features = _settings.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+    name = _settings.CPU_NAME or binding.get_host_cpu_name()
+    processor = f"{name}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    for root in (
+        Path(_settings.CACHE_DIR or Path(home, "saljob")),
+        Path(tempfile.gettempdir(), f"saljob-{os.getuid()}"),
+    ):
+        try:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Cached kernels are code, so a folder that another user made is not trusted.
+            if root.stat().st_uid in (0, os.getuid()) and os.access(root, os.W_OK):
+                (root / processor).mkdir(exist_ok=True)
+                return root / processor
+        except OSError:
+            continue
+    return Path(tempfile.mkdtemp(prefix="saljob-"))
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call, and keep the result on disk.
+
+    A kernel may call only kernels of its own file: the cache does not notice edits to other files.
+    """
+    users_choice = _settings.CACHE_DIR
+    _settings.CACHE_DIR = str(cache_folder())
+    try:
+        options: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    finally:
+        _settings.CACHE_DIR = users_choice

@@ -1,0 +1,108 @@
+"""W2MS: multi-scale region-based saliency with the W2 distance (Zhu, Klein, Frintrop, Cao, Cremers 2013)."""
+
+import numpy as np
+from numpy import uint32 as at
+
+from saliency_lib.arrays import Floats, Ints, unit_range
+from saliency_lib.jit import kernel
+from saliency_lib.parameters import W2ms
+from saliency_lib.toolkit.clustering import affinity_propagation
+from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
+from saliency_lib.toolkit.pairs import decay, squared_distances, weighted_mean, weighted_sum
+from saliency_lib.toolkit.photo import Photo, superpixels
+from saliency_lib.toolkit.regions import Regions
+
+_SURROUND = 4  # σ_c of Eq. 8, in distances between adjacent superpixels
+_SIGMAS = 6  # σ_d of Eq. 9 is the largest distance between adjacent superpixels over this
+_SETTLED = 1e-5  # c_min of Eq. 11
+_MAX_FLOW_STEPS = 200
+
+
+def w2ms(photo: Photo, parameters: W2ms) -> Floats:
+    """The mean of the single-scale maps, each scale with half the superpixels of the last."""
+    total = photo.blank()
+    for scale in range(parameters.scales):
+        regions = superpixels(photo, parameters.area * 2**scale, parameters.compactness)
+        if regions.count > 1:
+            total += regions.paint(single_scale(photo, regions, parameters))
+    return unit_range(total)
+
+
+def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
+    distance = wasserstein(fit_gaussians(photo.lab, regions))
+    membership = soft_clusters(distance, parameters.candidates)
+    cues = [unit_range(global_saliency(regions, membership)), unit_range(local_contrast(regions, distance))]
+    if parameters.flow:
+        cues = [unit_range(cue) for cue in saliency_flow(cues, regions, distance, membership)]
+    return unit_range(cues[0] * cues[1])
+
+
+def soft_clusters(distance: Floats, candidates: int) -> Floats:
+    """(K, N) probability that each region belongs to each cluster (Eq. 2-5).
+
+    At most `candidates` regions, spread evenly over the picture, may become exemplars.
+    """
+    count = len(distance)
+    candidates = min(candidates, count)
+    chosen = (2 * np.arange(candidates) + 1) * count // (2 * candidates)
+    exemplars, responsibility = affinity_propagation(-(distance[chosen] ** 2), chosen)
+    others = np.ones(count, bool)
+    others[exemplars] = False
+    membership = np.zeros((len(exemplars), count), np.float32)
+    membership[np.arange(len(exemplars)), exemplars] = 1  # Eq. 4
+    if others.any():
+        sent = responsibility.compress(others, axis=1)
+        sent -= sent.max(axis=1, keepdims=True)
+        scaled = sent / (1e-12 - sent.min(axis=1, keepdims=True))  # Eq. 2
+        log_odds = scaled / (scaled.var(axis=1, keepdims=True) + 1e-12)  # Eq. 3, which underflows as printed
+        odds = decay(log_odds.max(axis=0) - log_odds, 1)
+        membership[:, others] = odds / odds.sum(axis=0)  # Eq. 5
+    return membership
+
+
+def global_saliency(regions: Regions, membership: Floats) -> Floats:
+    """Regions are salient whose clusters lie close to the centres of all clusters (Eq. 6, 7).
+
+    With centres weighted by mass, Eq. 6's double sum is the cluster's spread about the middle of the
+    picture plus the centres' spread about it.
+    """
+    y, x = (regions.position - 0.5).T
+    centres = weighted_mean(membership, y) ** 2 + weighted_mean(membership, x) ** 2
+    spread = weighted_mean(membership, y * y + x * x) + (centres * membership.mean(axis=1)).sum()
+    return weighted_sum(membership.T, 1 / (spread + 1e-9))
+
+
+def local_contrast(regions: Regions, distance: Floats) -> Floats:
+    """Each region's mean distance to its surround (Eq. 8)."""
+    apart = squared_distances(regions.centre)
+    sigma = _SURROUND * np.sqrt(apart[regions.edges]).mean() + 1e-6
+    return weighted_mean(decay(apart, 1 / sigma**2), distance)
+
+
+def saliency_flow(cues: list[Floats], regions: Regions, distance: Floats, membership: Floats) -> list[Floats]:
+    """Let each cue flow between similar neighbours until it has levelled out inside clusters (Eq. 9-11)."""
+    target, source = regions.edges
+    squared = distance[target, source] ** 2
+    weight = decay(squared, _SIGMAS**2 / (squared.max() + 1e-12))
+    share = (weight / np.bincount(target, weight)[target]).astype(np.float32)
+    cluster = membership.argmax(axis=0)
+    inside = cluster[source] == cluster[target]
+    watched = share * inside / np.float32(max(inside.sum(), 1))
+    return [_flow(cue, source, target, share, watched) for cue in cues]
+
+
+@kernel
+def _flow(saliency: Floats, source: Ints, target: Ints, share: Floats, watched: Floats) -> Floats:
+    """`share` is the normalised e of Eq. 9 on each edge, and `watched` the edge's weight in Eq. 11."""
+    exchanged_before = np.inf
+    for _ in range(_MAX_FLOW_STEPS):
+        flowed = np.zeros(saliency.size, np.float32)
+        exchanged = np.float32(0)
+        for edge in range(source.size):
+            i, j = at(source[edge]), at(target[edge])
+            flowed[j] += share[edge] * saliency[i]
+            exchanged += watched[edge] * abs(saliency[i] - saliency[j])
+        if exchanged_before - exchanged < _SETTLED:
+            break
+        saliency, exchanged_before = flowed, exchanged
+    return saliency

@@ -1,0 +1,1 @@
+"""What the methods share: the photo, its regions, their features, and graphs over them."""

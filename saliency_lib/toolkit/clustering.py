@@ -1,0 +1,88 @@
+"""Clustering of regions, with no randomness."""
+
+import cv2
+import numpy as np
+
+from saliency_lib.arrays import Floats, Ints
+from saliency_lib.jit import kernel
+
+_DAMPING = 0.7
+_STABLE_ROUNDS = 15
+_MAX_ROUNDS = 100  # some pictures never settle
+
+
+def k_means(points: Floats, clusters: int) -> Ints:
+    """Each (N, D) point's cluster, starting from equal groups along the first axis."""
+    clusters = min(clusters, len(points))
+    start = (points[:, 0].argsort(kind="stable").argsort() * clusters // len(points)).astype(np.int32)
+    if clusters == len(points):
+        return start
+    criteria = (cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, _MAX_ROUNDS, 0)
+    _, labels, _ = cv2.kmeans(points, clusters, start[:, None], criteria, 1, cv2.KMEANS_USE_INITIAL_LABELS)
+    return np.asarray(labels, np.int32).ravel()
+
+
+def affinity_propagation(similarity: Floats, candidates: Ints) -> tuple[Ints, Floats]:
+    """Choose exemplars among `candidates` (Frey and Dueck 2007), with the median similarity as preference.
+
+    Args:
+        similarity: (C, N), of each candidate to each point.
+        candidates: (C,) the point that each candidate is.
+
+    Returns:
+        The (K,) points chosen, and the (K, N) responsibilities that all points send them.
+    """
+    similarity = similarity.astype(np.float32)
+    rows = np.arange(len(candidates))
+    middle = similarity.size // 2
+    similarity[rows, candidates] = np.partition(similarity.ravel(), middle)[middle]
+    # Equal points would pass equal messages for ever; this tilts each tie to the earlier candidate.
+    similarity -= (1e-6 * rows[:, None]).astype(np.float32) * (1 + np.abs(similarity))
+    evidence, responsibility = _pass_messages(similarity, candidates)
+    chosen = np.flatnonzero(evidence > 0) if evidence.max() > 0 else evidence.argmax(keepdims=True)
+    return candidates[chosen], responsibility[chosen]
+
+
+@kernel
+def _pass_messages(similarity: Floats, candidates: Ints) -> tuple[Floats, Floats]:
+    """Each candidate's final self-responsibility plus self-availability, and all responsibilities."""
+    count, points = similarity.shape
+    responsibility = np.zeros((count, points), np.float32)
+    availability = np.zeros((count, points), np.float32)
+    evidence = np.zeros(count, np.float32)
+    best, second = np.empty(points, np.float32), np.empty(points, np.float32)
+    keep, take, zero = np.float32(_DAMPING), np.float32(1 - _DAMPING), np.float32(0)
+    stable = 0
+    for _ in range(_MAX_ROUNDS):
+        for i in range(points):
+            best[i] = second[i] = -1e30
+        for k in range(count):
+            for i in range(points):
+                offer = availability[k, i] + similarity[k, i]
+                second[i] = max(second[i], min(offer, best[i]))
+                best[i] = max(best[i], offer)
+
+        changed, exemplars = False, 0
+        for k in range(count):
+            own = candidates[k]
+            support = zero
+            for i in range(points):
+                first, runner_up = best[i], second[i]
+                rival = runner_up if availability[k, i] + similarity[k, i] == first else first
+                responsibility[k, i] = keep * responsibility[k, i] + take * (similarity[k, i] - rival)
+                support += max(responsibility[k, i], zero)
+            support += min(responsibility[k, own], zero)
+            self_availability = keep * availability[k, own] + take * (support - responsibility[k, own])
+            for i in range(points):
+                from_others = support - max(responsibility[k, i], zero)
+                availability[k, i] = keep * availability[k, i] + take * min(from_others, zero)
+            availability[k, own] = self_availability
+
+            now = self_availability + responsibility[k, own]
+            changed |= (now > 0) != (evidence[k] > 0)
+            exemplars += now > 0
+            evidence[k] = now
+        stable = 0 if changed or exemplars == 0 else stable + 1
+        if stable == _STABLE_ROUNDS:
+            break
+    return evidence, responsibility

@@ -1,0 +1,65 @@
+"""Plain picture frames, which fool any method that takes the border for background."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from saliency_lib.arrays import Bytes, Floats
+from saliency_lib.parameters import OnSuperpixels
+from saliency_lib.toolkit.photo import Photo, remembered
+
+_WIDEST = 30  # pixels
+_PLAIN = 8  # grey levels from pixel to pixel along a frame, at most
+_EDGE = 20  # grey levels across its inner edge, at least,
+_EDGE_SHARE = 0.6  # along this share of the side
+
+Method = TypeVar("Method", bound=Callable[..., Floats])
+
+
+def inside_frame(method: Method) -> Method:
+    """Let `method` see only the picture inside a frame, if `parameters.crop_frames`. The frame gets 0."""
+
+    @wraps(method)
+    def cropping(photo: Photo, parameters: OnSuperpixels, *maps: Floats) -> Floats:
+        found = _unframed(photo) if parameters.crop_frames else None
+        if found is None:
+            return method(photo, parameters, *maps)
+        inner, window = found
+        saliency = photo.blank()
+        saliency[window] = inner.full_size(
+            method(inner, parameters, *(inner.fit(given[window]) for given in maps))
+        )
+        return saliency
+
+    return cast(Method, cropping)
+
+
+def frame_widths(rgb: Bytes) -> list[int]:
+    """Pixels of frame at the top, bottom, left and right. A frame has at least two opposite sides."""
+    depth = min(_WIDEST, min(rgb.shape[:2]) // 6)
+    if not depth:
+        return [0, 0, 0, 0]
+    green = rgb[:, :, 1]
+    widths = [_frame_width(side[: depth + 2, ::4]) for side in (green, green[::-1], green.T, green.T[::-1])]
+    if not (all(widths[:2]) or all(widths[2:])):
+        return [0, 0, 0, 0]
+    return [width or max(widths) for width in widths] if widths.count(0) == 1 else widths
+
+
+def _frame_width(lines: Bytes) -> int:
+    """A frame starts with a plain line, and ends at the last straight edge along most of the side."""
+    values = lines.astype(np.int16)
+    length = values.shape[1]
+    if np.abs(values[0, 1:] - values[0, :-1]).sum() > _PLAIN * length:
+        return 0
+    straight = np.flatnonzero((np.abs(values[2:] - values[:-2]) > _EDGE).sum(axis=1) > _EDGE_SHARE * length)
+    return int(straight[-1]) + 2 if straight.size else 0
+
+
+@remembered
+def _unframed(photo: Photo) -> tuple[Photo, Any] | None:
+    top, bottom, left, right = widths = frame_widths(photo.rgb)
+    window = np.s_[top : photo.shape[0] - bottom, left : photo.shape[1] - right]
+    return (Photo(photo.rgb[window]), window) if any(widths) else None

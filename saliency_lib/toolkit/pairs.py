@@ -1,0 +1,64 @@
+"""Quantities over all pairs of regions."""
+
+import numpy as np
+
+from saliency_lib.arrays import Floats
+from saliency_lib.jit import kernel
+
+_MOST_HALVINGS = 80  # further down, products turn subnormal and arithmetic crawls
+
+
+def squared_distances(points: Floats) -> Floats:
+    """(N, N) squared Euclidean distances between (N, D) points."""
+    return _squared_distances(np.ascontiguousarray(points.T, np.float32))
+
+
+def decay(distance: Floats, rate: float) -> Floats:
+    """exp(-rate × distance) as float32, for distances of 0 or more. It never quite reaches 0."""
+    return _decay(np.ascontiguousarray(distance, np.float32).reshape(-1), float(rate)).reshape(distance.shape)
+
+
+def weighted_sum(weights: Floats, values: Floats) -> Floats:
+    """`weights @ values` for (N,) values, with a result that does not depend on BLAS or its threads."""
+    return np.einsum("ij,j->i", weights, values.astype(weights.dtype, copy=False))
+
+
+def weighted_mean(weights: Floats, values: Floats) -> Floats:
+    """For each row of (M, N) weights, the mean of (N,) values or of its own row of (M, N) values."""
+    total = weighted_sum(weights, values) if values.ndim == 1 else np.einsum("ij,ij->i", weights, values)
+    return total / np.einsum("ij->i", weights)
+
+
+def spatial_variance(weights: Floats, position: Floats) -> Floats:
+    """For each row of (M, N) weights, the weighted variance of the (N, 2) positions."""
+    y, x = (position - position.mean(axis=0)).T
+    mean_y, mean_x, mean_square = (weighted_mean(weights, value) for value in (y, x, y * y + x * x))
+    return mean_square - mean_y**2 - mean_x**2
+
+
+@kernel
+def _squared_distances(axes: Floats) -> Floats:
+    dimensions, count = axes.shape
+    squared = np.zeros((count, count), np.float32)
+    for i in range(count):
+        for axis in range(dimensions):
+            own = axes[axis, i]
+            for j in range(count):
+                squared[i, j] += (own - axes[axis, j]) ** 2
+    return squared
+
+
+@kernel
+def _decay(distance: Floats, rate: float) -> Floats:
+    """A power of two, built from its bits, times a Taylor series of the rest. Unlike exp, it vectorises."""
+    result = np.empty(distance.size, np.float32)
+    halvings_per_unit = np.float32(rate / np.log(2))
+    for i in range(distance.size):
+        halvings = min(distance[i] * halvings_per_unit, np.float32(_MOST_HALVINGS))
+        whole = np.rint(halvings)
+        rest = (whole - halvings) * np.float32(np.log(2))
+        series = np.float32(1)
+        for term in range(6, 0, -1):
+            series = np.float32(1) + series * rest * np.float32(1 / term)
+        result[i] = series * np.int32((127 - np.int32(whole)) << 23).view(np.float32)
+    return result

@@ -1,0 +1,152 @@
+"""One picture, with what the methods have worked out about it."""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_lib.arrays import Bytes, Floats, resize, to_bytes, unit_range
+from saliency_lib.toolkit import colour
+from saliency_lib.toolkit.bilateral import upsample
+from saliency_lib.toolkit.pairs import squared_distances
+from saliency_lib.toolkit.regions import Regions
+from saliency_lib.toolkit.segmentation import felzenszwalb, slic
+
+LARGEST_UNSCALED_SIDE = 500
+WORKING_PIXELS = 120_000  # 400 × 300, the size that the papers' parameters were chosen for
+LONGEST_WORKING_SIDE = 2000
+_THUMBNAIL_PIXELS = 40_000
+_ENLARGING_COLOUR_SCALE = 12  # RGB levels
+
+Step = TypeVar("Step", bound=Callable[..., Any])
+
+
+class Photo:
+    """An (H, W, 3) uint8 RGB picture that remembers its colour spaces and segmentations.
+
+    Methods given the same Photo share that work. They analyse `rgb`, which is `original` at working size.
+    """
+
+    def __init__(self, rgb: Bytes) -> None:
+        rgb = np.asarray(rgb)
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+            raise ValueError(
+                f"expected an (H, W, 3) uint8 RGB image, got {rgb.shape} {rgb.dtype}; "
+                "np.asarray(image.convert('RGB')) makes one from a Pillow image"
+            )
+        self.original = np.ascontiguousarray(rgb)
+        self.shape = height, width = working_shape(*rgb.shape[:2])
+        self.pixels = height * width
+        # Half resolution is enough for histograms and broad segments, except in a thumbnail.
+        self.sample_shape = (
+            self.shape if self.pixels < _THUMBNAIL_PIXELS else (-(-height // 2), -(-width // 2))
+        )
+        self.memory: dict[Hashable, Any] = {}
+
+    @cached_property
+    def rgb(self) -> Bytes:
+        return resize(self.original, self.shape)
+
+    @cached_property
+    def lab_bytes(self) -> Bytes:
+        return colour.lab_bytes(self.rgb)
+
+    @cached_property
+    def lab(self) -> Floats:
+        """(3, H, W) CIELab."""
+        return colour.lab_planes(self.lab_bytes)
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether the picture is of one colour."""
+        return bool((self.rgb[0] == self.rgb[0, 0]).all() and (self.rgb == self.rgb[0]).all())
+
+    def blank(self) -> Floats:
+        """A working-size map with nothing salient."""
+        return np.zeros(self.shape, np.float32)
+
+    def sample(self, image: NDArray[Any]) -> NDArray[Any]:
+        """`image` at `sample_shape`, by picking pixels."""
+        if image.shape[:2] == self.sample_shape:
+            return image
+        return cv2.resize(image, self.sample_shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+    def region_area(self, area: float) -> float:
+        """`area`, scaled down for a thumbnail, which would otherwise have too few regions to compare."""
+        return max(4.0, area * min(1.0, self.pixels / _THUMBNAIL_PIXELS))
+
+    def fit(self, saliency: NDArray[Any]) -> Floats:
+        """Another tool's map, of any size and range, at working size and in [0, 1]."""
+        saliency = np.asarray(saliency)
+        if saliency.ndim != 2 or saliency.size == 0 or not np.isfinite(saliency).all():
+            raise ValueError(f"expected an (H, W) map of finite numbers, got shape {saliency.shape}")
+        resizable = saliency if saliency.dtype == np.uint8 else saliency.astype(np.float32)
+        return unit_range(resize(resizable, self.shape).astype(np.float32))
+
+    def full_size(self, saliency: Floats) -> Floats:
+        """A working-size map at the original's size, with its edges following the original's."""
+        full = np.empty(self.original.shape[:2], np.float32)
+        for rows, band in self._enlarged(saliency):
+            full[rows] = band
+        return full
+
+    def full_size_bytes(self, saliency: Floats) -> Bytes:
+        """round(255 × `full_size`), in a quarter of the memory."""
+        full = np.empty(self.original.shape[:2], np.uint8)
+        for rows, band in self._enlarged(saliency):
+            full[rows] = to_bytes(band)
+        return full
+
+    def _enlarged(self, saliency: Floats) -> Iterator[tuple[slice, Floats]]:
+        if self.original.shape[:2] == self.shape:
+            return iter([(slice(None), saliency)])
+        return upsample(saliency, self.rgb, self.original, _ENLARGING_COLOUR_SCALE)
+
+
+def working_shape(height: int, width: int) -> tuple[int, int]:
+    if max(height, width) <= LARGEST_UNSCALED_SIDE:
+        return height, width
+    scale = min(1.0, (WORKING_PIXELS / (height * width)) ** 0.5, LONGEST_WORKING_SIDE / max(height, width))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def remembered(step: Step) -> Step:
+    """Run `step(photo, *arguments)` once per photo. Callers must not change the result."""
+
+    @wraps(step)
+    def recall(photo: Photo, *arguments: Hashable) -> Any:
+        key = (step, arguments)
+        if key not in photo.memory:
+            photo.memory[key] = step(photo, *arguments)
+        return photo.memory[key]
+
+    return cast(Step, recall)
+
+
+@remembered
+def superpixels(photo: Photo, area: float, compactness: float = 20) -> Regions:
+    """SLIC regions of about `area` pixels."""
+    return Regions(slic(photo.lab, photo.region_area(area), compactness))
+
+
+@remembered
+def segments(photo: Photo, scale: float, min_area: float) -> Regions:
+    """Graph-based regions, labelled at `photo.sample_shape`. `min_area` is in working-size pixels."""
+    small = cv2.GaussianBlur(resize(photo.rgb, photo.sample_shape).astype(np.float32), (3, 3), 0.8)
+    share = photo.sample_shape[0] * photo.sample_shape[1] / photo.pixels
+    return Regions(felzenszwalb(small, scale, round(photo.region_area(min_area) * share)))
+
+
+@remembered
+def mean_colours(photo: Photo, regions: Regions) -> Floats:
+    """(N, 3) CIELab."""
+    return regions.mean(photo.lab)
+
+
+@remembered
+def colour_distances(photo: Photo, regions: Regions) -> Floats:
+    """(N, N) Euclidean distances between mean CIELab colours."""
+    return np.sqrt(squared_distances(mean_colours(photo, regions)))

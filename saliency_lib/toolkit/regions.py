@@ -1,0 +1,137 @@
+"""A segmentation with its geometry, and the moves between pixels and regions."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy import uint32 as at
+
+from saliency_lib.arrays import Bools, Floats, Ints, resize
+from saliency_lib.jit import kernel
+from saliency_lib.toolkit.pairs import squared_distances
+
+
+class Regions:
+    """The N regions of an (H, W) int32 label image.
+
+    Attributes:
+        size: (N,) pixels in each region.
+        position: (N, 2) centroids as (y, x), each a share of the picture's height or width.
+        adjacent: (N, N) whether two different regions touch.
+    """
+
+    def __init__(self, labels: Ints) -> None:
+        self.labels = labels
+        self.count = int(labels.max()) + 1
+        sums, self.adjacent = _survey(labels, self.count)
+        self.size: Floats = sums[:, 0].astype(np.float32)
+        self.position: Floats = ((sums[:, 1:] / sums[:, :1] + 0.5) / labels.shape).astype(np.float32)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """(N, 2) centroids in pixels."""
+        return self.position * np.array(self.labels.shape, np.float32)
+
+    @cached_property
+    def squared_apart(self) -> Floats:
+        """(N, N) squared distances between positions."""
+        return squared_distances(self.position)
+
+    @cached_property
+    def edges(self) -> tuple[Ints, Ints]:
+        """Each pair of touching regions, in both directions."""
+        return np.divmod(np.flatnonzero(self.adjacent), self.count)
+
+    @cached_property
+    def sides(self) -> Bools:
+        """(4, N) whether a region touches the top, bottom, left and right side."""
+        touches = np.zeros((4, self.count), bool)
+        for side, line in enumerate((self.labels[0], self.labels[-1], self.labels[:, 0], self.labels[:, -1])):
+            touches[side, line] = True
+        return touches
+
+    @cached_property
+    def border(self) -> Bools:
+        """(N,) whether a region touches any side."""
+        return np.asarray(self.sides.any(axis=0))
+
+    @cached_property
+    def within_two_steps(self) -> Bools:
+        """(N, N) whether two different regions touch or share a neighbour."""
+        return _within_two_steps(self.adjacent, *self.edges)
+
+    def mean(self, planes: Floats) -> Floats:
+        """(N, C) means of (C, H, W) float32 planes."""
+        return (_sums(self.labels, self.count, planes) / self.size[:, None]).astype(np.float32)
+
+    def pool(self, saliency: Floats) -> Floats:
+        """(N,) means of a float32 map of any size."""
+        return self.mean(resize(saliency, self.labels.shape)[None])[:, 0]
+
+    def paint(self, values: Floats) -> Floats:
+        """An (H, W) float32 picture with each region in its value."""
+        return _paint(self.labels, np.ascontiguousarray(values, np.float32))
+
+
+@kernel
+def _survey(labels: Ints, count: int) -> tuple[Floats, Bools]:
+    """Sums of (1, y, x) per region, and which regions touch."""
+    height, width = labels.shape
+    sums = np.zeros((count, 3))
+    adjacent = np.zeros((count, count), np.bool_)
+    start = np.empty(width + 1, np.int64)
+    for y in range(height):
+        runs, previous = 0, -1
+        for x in range(width):
+            start[at(runs)] = x
+            runs += labels[y, x] != previous
+            previous = labels[y, x]
+        start[runs] = width
+        above, below = at(max(y - 1, 0)), at(min(y + 1, height - 1))
+        for run in range(runs):
+            first, length = start[run], start[run + 1] - start[run]
+            own = at(labels[y, at(first)])
+            sums[own, 0] += length
+            sums[own, 1] += length * y
+            sums[own, 2] += length * (first + (length - 1) / 2)
+            # Two regions that touch always do so where a run of one of them starts.
+            for other in (
+                labels[above, at(first)],
+                labels[below, at(first)],
+                labels[y, at(max(first - 1, 0))],
+            ):
+                adjacent[own, at(other)] = adjacent[at(other), own] = True
+    for region in range(count):
+        adjacent[region, region] = False
+    return sums, adjacent
+
+
+@kernel
+def _within_two_steps(adjacent: Bools, source: Ints, target: Ints) -> Bools:
+    count = len(adjacent)
+    near = np.zeros((count, count), np.bool_)
+    for edge in range(source.size):
+        i, j = at(source[edge]), at(target[edge])
+        for k in range(count):
+            near[i, k] |= adjacent[j, k]
+        near[i, j], near[i, i] = True, False
+    return near
+
+
+@kernel
+def _sums(labels: Ints, count: int, planes: Floats) -> Floats:
+    height, width = labels.shape
+    sums = np.zeros((count, len(planes)))
+    for y in range(height):
+        for x in range(width):
+            for channel in range(len(planes)):
+                sums[at(labels[y, x]), channel] += planes[channel, y, x]
+    return sums
+
+
+@kernel
+def _paint(labels: Ints, values: Floats) -> Floats:
+    picture = np.empty(labels.shape, np.float32)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            picture[y, x] = values[at(labels[y, x])]
+    return picture
