@@ -24,9 +24,7 @@ def rc(photo: Photo, parameters: Rc) -> Floats:
     unlike = np.sqrt(squared_distances(palette))
     pairs = regions.labels.ravel() * len(palette) + colour_of
     counts = (
-        np.bincount(pairs, minlength=regions.count * len(palette))
-        .reshape(regions.count, -1)
-        .astype(np.float32)
+        np.bincount(pairs, minlength=regions.count * len(palette)).reshape(regions.count, -1).astype(np.float32)
     )
 
     foreground = ~border_regions(regions)

@@ -23,6 +23,10 @@ class ImageScores(NamedTuple):
     curves: Floats  # (len(CURVES), 256), by threshold
     has_auc: bool  # false for a mask of one class, whose `auc` is given as 0
 
+    def row(self) -> Floats:
+        """The scalars, with NaN for an `auc` that does not exist."""
+        return self.scalars if self.has_auc else np.where(np.array(SCALARS) == "auc", np.nan, self.scalars)
+
 
 def score(saliency: Bytes, truth: Truth) -> ImageScores:
     """Score an (H, W) uint8 map. It is first stretched to [0, 1], unless it is constant."""

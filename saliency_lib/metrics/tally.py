@@ -23,9 +23,7 @@ class Tally:
 
     @classmethod
     def of(cls, image: ImageScores) -> "Tally":
-        scalars, curves = (
-            np.rint(values * _UNIT).astype(np.int64) for values in (image.scalars, image.curves)
-        )
+        scalars, curves = (np.rint(values * _UNIT).astype(np.int64) for values in (image.scalars, image.curves))
         return cls(1, int(image.has_auc), scalars, curves)
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -35,6 +33,9 @@ class Tally:
             self.scalar_sums + other.scalar_sums,
             self.curve_sums + other.curve_sums,
         )
+
+    def __sub__(self, part: "Tally") -> "Tally":
+        return self + Tally(-part.images, -part.images_with_auc, -part.scalar_sums, -part.curve_sums)
 
     def curves(self) -> dict[str, Floats]:
         """Each mean curve, by threshold from 0 to 255."""

@@ -15,9 +15,7 @@ class Truth:
 
     def __init__(self, mask: Bools) -> None:
         if mask.dtype != bool or mask.ndim != 2:
-            raise ValueError(
-                f"expected an (H, W) boolean mask, got {mask.shape} {mask.dtype}; try mask > 128"
-            )
+            raise ValueError(f"expected an (H, W) boolean mask, got {mask.shape} {mask.dtype}; try mask > 128")
         self.mask: Bytes = mask.astype(np.uint8)
         self.area = cv2.countNonZero(self.mask)
 

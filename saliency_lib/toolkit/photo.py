@@ -41,9 +41,7 @@ class Photo:
         self.shape = height, width = working_shape(*rgb.shape[:2])
         self.pixels = height * width
         # Half resolution is enough for histograms and broad segments, except in a thumbnail.
-        self.sample_shape = (
-            self.shape if self.pixels < _THUMBNAIL_PIXELS else (-(-height // 2), -(-width // 2))
-        )
+        self.sample_shape = self.shape if self.pixels < _THUMBNAIL_PIXELS else (-(-height // 2), -(-width // 2))
         self.memory: dict[Hashable, Any] = {}
 
     @cached_property

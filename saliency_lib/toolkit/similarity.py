@@ -24,7 +24,5 @@ def neighbour_weights(photo: Photo, regions: Regions, dsp_metric: bool, *, close
     )
     weights = np.zeros(distance.shape, np.float32)
     if linked.any():
-        weights[linked] = decay(
-            unit_range(distance[linked]), _CHI_SQUARE_RATE if dsp_metric else _COLOUR_RATE
-        )
+        weights[linked] = decay(unit_range(distance[linked]), _CHI_SQUARE_RATE if dsp_metric else _COLOUR_RATE)
     return weights

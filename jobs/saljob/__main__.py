@@ -1,0 +1,3 @@
+from saljob.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Dask: getting a cluster, and spreading a plan over it."""

@@ -1,0 +1,39 @@
+"""Errors whose message is a sentence for the user."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class SaljobError(Exception):
+    """The command cannot start, or cannot go on."""
+
+
+class BadImage(Exception):
+    """One image fails for this reason. The others are not affected."""
+
+
+class DamagedStore(SaljobError):
+    """Part of a store is missing, or is not what was written."""
+
+
+def explain(error: Exception) -> str:
+    """The reason to give for an image that failed with `error`."""
+    if isinstance(error, BadImage | SaljobError):
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return "the file is gone, or is a link to nothing"
+    if isinstance(error, OSError):
+        return f"cannot be read: {error.strerror or error}"
+    if isinstance(error, MemoryError):
+        return "ran out of memory"
+    return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def system_errors_explained() -> Iterator[None]:
+    """Turn an OSError that stops a whole command into a SaljobError."""
+    try:
+        yield
+    except OSError as error:
+        place = f"cannot use {error.filename}: " if error.filename else ""
+        raise SaljobError(f"{place}{error.strerror or error}") from error

@@ -1,0 +1,162 @@
+"""From a file's bytes to the upright picture that a person sees, as a photo, a mask or a map."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from saliency_lib.arrays import Bools, Bytes
+from saljob.errors import BadImage
+from saljob.files.folder import Folder
+
+MAX_PIXELS = 256_000_000
+_LARGE_FILE = 64 << 20
+_BAND_PIXELS = 1 << 18
+_LIGHT = 200
+_GREY_TOLERANCE = 24  # JPEG leaves this much colour in a grey mask
+# Not every format of Pillow's: some of the others start outside programs.
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "HEIF", "GIF", "PPM", "JPEG2000")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pillow_heif.register_heif_opener(decode_threads=1)
+Image.init()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses twice its setting, and only warns below
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class Picture(NamedTuple):
+    rgb: Bytes
+    alpha: Bytes | None  # None if opaque
+
+
+def read_picture_file(folder: Folder, name: str, size: int = 0) -> bytes:
+    """The file's bytes. A large file is read only once its header has proved acceptable."""
+    if size > _LARGE_FILE:
+        with folder.open(name) as file, _opened(file):
+            pass
+    return folder.read(name)
+
+
+def decode(data: bytes) -> Picture:
+    """The colours as stored, and the transparency."""
+    image = _upright(data)
+    alpha = _alpha(image)
+    return Picture(_pixels(_eight_bit(image), "RGB"), alpha)
+
+
+def as_seen(picture: Picture) -> Bytes:
+    """The picture on white, or on black if white would hide it. Colours hidden by transparency are gone."""
+    if picture.alpha is None:
+        return picture.rgb
+    image, alpha = Image.fromarray(picture.rgb), Image.fromarray(picture.alpha)
+    counts = np.array(image.convert("L").histogram(alpha))
+    light = counts @ np.arange(256) > _LIGHT * counts.sum()
+    backdrop = Image.new("RGB", image.size, "black" if light else "white")
+    backdrop.paste(image, mask=alpha)
+    return _pixels(backdrop, "RGB")
+
+
+def decode_map(data: bytes) -> Bytes:
+    return _pixels(_on_black(_upright(data)), "L")
+
+
+def decode_mask(data: bytes, level: int) -> Bools:
+    """Object is above `level` in a grey mask, and not black in one of 0 and 1 or of colours."""
+    image = _on_black(_upright(data))
+    if image.mode != "L":
+        red, green, blue = (np.asarray(band) for band in image.convert("RGB").split())
+        brightest = np.maximum(np.maximum(red, green), blue)
+        if (brightest - np.minimum(np.minimum(red, green), blue)).max() > _GREY_TOLERANCE:
+            return np.asarray(brightest > brightest.max() // 2)  # halfway, for JPEG's blurred edges
+    grey = _pixels(image, "L")
+    return grey > (level if grey.max() > 1 else 0)
+
+
+@contextmanager
+def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
+    try:
+        yield Image.open(file, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise BadImage(f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except UnidentifiedImageError:
+        raise BadImage("the file is not an image in a known format, or its header is damaged") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds
+        cut = "truncated" in str(error).lower()
+        raise BadImage(
+            "the file is cut short (truncated)" if cut else f"the file is damaged: {error}"
+        ) from None
+
+
+def _upright(data: bytes) -> Image.Image:
+    if not data:
+        raise BadImage("the file is empty")
+    with _opened(io.BytesIO(data)) as image:
+        image.load()
+    try:
+        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError):  # viewers show a picture with broken EXIF as it is stored
+        turn = None
+    return image if turn is None else image.transpose(turn)
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode == "F" or image.mode.startswith("I")
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale 16-bit, 32-bit and float grey from the smallest usual range that holds it. Pillow would clip."""
+    if not _is_deep(image):
+        return image
+    values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
+    low, high = min(float(values.min()), 0), float(values.max())
+    top = next((top for top in (1, 255, 65535) if high <= top * 1.01), high) if low == 0 else max(high, 0)
+    values -= low
+    values *= 255 / (top - low)
+    return Image.fromarray(np.rint(values, out=values).clip(0, 255).astype(np.uint8))
+
+
+def _alpha(image: Image.Image) -> Bytes | None:
+    if not image.has_transparency_data:
+        return None
+    if _is_deep(image):
+        alpha = (np.asarray(image) != image.info["transparency"]) * np.uint8(255)
+    else:
+        alpha = np.asarray((image if "A" in image.getbands() else image.convert("RGBA")).getchannel("A"))
+    return alpha if alpha.min() < 255 else None
+
+
+def _on_black(image: Image.Image) -> Image.Image:
+    """For masks and maps, where transparent means background. A drawing in one colour is its own alpha."""
+    alpha, image = _alpha(image), _eight_bit(image)
+    if alpha is None or not alpha.any():
+        return image
+    rgb = _pixels(image, "RGB")
+    if not np.ptp(rgb[alpha > 0], axis=0).any():
+        return Image.fromarray(alpha)
+    return Image.composite(Image.fromarray(rgb), Image.new("RGB", image.size), Image.fromarray(alpha))
+
+
+def _pixels(image: Image.Image, mode: str) -> Bytes:
+    """Band by band: converting a large image at once takes two more copies of it, and twice the time."""
+    width, height = image.size
+    step = max(1, _BAND_PIXELS // width)
+    pixels = np.empty((height, width, 3) if mode == "RGB" else (height, width), np.uint8)
+    for top in range(0, height, step):
+        band = image if step >= height else image.crop((0, top, width, min(top + step, height)))
+        pixels[top : top + step] = band if band.mode == mode else band.convert(mode)
+    return pixels

@@ -1,0 +1,152 @@
+"""Which files of a folder, or of a list, are the pictures."""
+
+import os
+from array import array
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saljob.errors import SaljobError
+from saljob.files.folder import File, Folder, Location, existing_folder, folder_at
+
+EXPORT_MARKER = ".saljob-export"
+
+_READ = {
+    "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "tif", "tiff", "bmp", "dib", "webp",
+    "avif", "heic", "heif", "hif", "gif", "ppm", "pgm", "pbm", "pnm", "jp2",
+}  # fmt: skip
+_RAW = {
+    "3fr", "arw", "cr2", "cr3", "crw", "dng", "erf", "iiq", "kdc", "mef", "mos", "mrw", "nef",
+    "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+}  # fmt: skip
+_NOT_READ = {"jxl", "jxr", "psd", "exr", "hdr", "tga", "dcm", "xcf"}
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"}
+_MOST_LOOKUPS = 10_000  # for a longer list, listing the bucket takes fewer requests
+
+
+@dataclass
+class Listing:
+    """The pictures of a folder, sorted by name, in columns so that millions fit."""
+
+    folder: Folder
+    names: NDArray[np.object_]
+    sizes: NDArray[np.int64]
+    stamps: NDArray[np.uint64]
+    refused: dict[str, str] = field(default_factory=dict)  # name: reason
+    passed_over: int = 0  # hidden files and folders, and files that are not pictures
+
+    def only(self, keep: NDArray[np.bool_]) -> "Listing":
+        columns = self.names[keep], self.sizes[keep], self.stamps[keep]
+        return Listing(self.folder, *columns, self.refused, self.passed_over)
+
+
+def scan(location: Location, apart_from: Sequence[Folder] = ()) -> Listing:
+    """The pictures below a folder, leaving out the folders `apart_from`. It must have some."""
+    folder, skipped = existing_folder(location), []
+
+    def skip(subfolder: str) -> bool:
+        name = subfolder.rpartition("/")[2]
+        if name.startswith(".") or name in _SYSTEM_FOLDERS:
+            skipped.append(subfolder)
+            return True
+        return folder / subfolder in apart_from
+
+    listing = _pictures_among(folder, folder.walk(skip), location)
+    listing.passed_over += len(skipped)
+    return listing
+
+
+def scan_images(location: Location, apart_from: Sequence[Folder]) -> Listing:
+    """Like `scan`, but `location` may also be a text file with one path or URL a line."""
+    target = folder_at(location)
+    # Names are read relative to where the list was given, even if it is a link.
+    home = target.parent if target.is_remote else folder_at(os.path.dirname(os.path.abspath(location)))
+    if not target.parent.find(target.name):
+        return scan(location, apart_from)
+    if extension(target.name) in _READ:
+        raise SaljobError(
+            f"{os.fspath(location)} is one image; give its folder, or a text file that lists images"
+        )
+    try:
+        lines = target.parent.read(target.name).decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise SaljobError(f"{os.fspath(location)} is neither a folder nor a UTF-8 list of images") from None
+    folder, names = _common_folder(home, {line.strip().strip('"') for line in lines} - {""})
+    return _pictures_among(folder, _look_up(folder, names), location)
+
+
+def extension(name: str) -> str:
+    return name.rpartition(".")[2].lower()
+
+
+def _common_folder(home: Folder, lines: set[str]) -> tuple[Folder, list[str]]:
+    """The list's own folder if it holds all entries, else the deepest that does; and the names below it."""
+    paths = [line if "://" in line or line.startswith("/") else f"{home}/{line}" for line in lines]
+    paths = [path if "://" in path else os.path.normpath(path) for path in paths]
+    root = home.location.rstrip("/")
+    if not all(path.startswith(f"{root}/") for path in paths):
+        root = os.path.commonprefix(paths).rpartition("/")[0]  # noqa: RUF071 (commonpath would mangle URLs)
+        if any("://" in path for path in paths) and not root.partition("://")[2]:
+            raise SaljobError("the images of a list must all be local, or all be in one bucket")
+    return folder_at(root or "/"), [path[len(root) + 1 :] for path in paths]
+
+
+def _look_up(folder: Folder, names: list[str]) -> Iterable[File]:
+    if not folder.is_remote:
+        found: Iterable[File | None] = map(folder.find, names)
+    elif len(names) > _MOST_LOOKUPS:
+        found = map({file.name: file for file in folder.walk()}.get, names)
+    else:
+        with ThreadPoolExecutor(32) as threads:
+            found = list(threads.map(folder.find, names))
+    return (file or File(name) for name, file in zip(names, found))
+
+
+def _pictures_among(folder: Folder, files: Iterable[File], given: Location) -> Listing:
+    names, sizes, stamps = [], array("q"), array("Q")
+    refused, exports, passed_over = {}, [], 0
+    for name, size, stamp in files:
+        parent, _, base = name.rpartition("/")
+        kind = "" if base.startswith(".") else extension(base)
+        if kind in _READ and _is_text(name):
+            names.append(name)
+            sizes.append(size)
+            stamps.append(stamp)
+        elif reason := _refusal(name, kind):
+            refused[name.encode(errors="surrogateescape").decode(errors="backslashreplace")] = reason
+        else:
+            passed_over += 1
+            if base == EXPORT_MARKER and parent:
+                exports.append(f"{parent}/")
+    order = sorted(range(len(names)), key=names.__getitem__)
+    columns = (
+        np.array(names, object)[order],
+        np.array(sizes, np.int64)[order],
+        np.array(stamps, np.uint64)[order],
+    )
+    listing = Listing(folder, *columns, refused, passed_over)
+    if exports:
+        listing = listing.only(np.array([not name.startswith(tuple(exports)) for name in listing.names], bool))
+    if not len(listing.names):
+        but = "".join(f" that can be read ({name}: {reason})" for name, reason in [*refused.items()][:1])
+        raise SaljobError(f"there are no images in {os.fspath(given)}{but}")
+    return listing
+
+
+def _is_text(name: str) -> bool:
+    return name.isascii() or name.encode(errors="replace").decode() == name
+
+
+def _refusal(name: str, kind: str) -> str | None:
+    if name.endswith("/"):
+        return "the folder cannot be listed"
+    if kind in _READ:
+        return "the name is not valid UTF-8 text; rename the file"
+    if kind in _RAW:
+        return "camera RAW files are not read; convert them to JPEG or TIFF"
+    if kind in _NOT_READ:
+        return f"{kind.upper()} files are not read; convert them to JPEG, PNG or TIFF"
+    return None

@@ -1,0 +1,21 @@
+"""64-bit fingerprints. 0 is kept for "none"."""
+
+import hashlib
+import json
+from typing import Any
+
+import xxhash
+
+
+def name_key(name: str) -> int:
+    """A name's key in the index, from the standard library so that any reader can work it out."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
+
+
+def digest(data: Any) -> int:
+    """Of bytes, or of a contiguous array."""
+    return xxhash.xxh3_64_intdigest(data) or 1
+
+
+def digest_json(value: Any) -> int:
+    return digest(json.dumps(value, sort_keys=True).encode())

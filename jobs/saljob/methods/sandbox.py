@@ -1,0 +1,103 @@
+"""A user's method, in a process of its own.
+
+Whatever it does there, crash, hang or eat memory, costs one image and no Dask worker. And each run imports
+it afresh, even on a worker that has been up for days.
+"""
+
+import os
+import signal
+import time
+from dataclasses import dataclass
+from multiprocessing import Pipe
+from typing import Any
+
+import psutil
+
+from saljob.errors import BadImage, SaljobError
+from saljob.processes import spawn
+
+_IMPORT_SECONDS = 600
+_WATCH_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    memory: float = float("inf")  # bytes
+
+
+class _Crash(BadImage):
+    pass
+
+
+class Sandbox:
+    """For one thread. `search` is where to import the method from, if the import path does not have it."""
+
+    def __init__(self, name: str, search: str) -> None:
+        self._name, self._search = name, search
+        self.version, self.defaults = self._start()
+
+    def __call__(self, rgb: Any, parameters: dict[str, Any], limits: Limits) -> Any:
+        """The (H, W) uint8 map."""
+        try:
+            return self._ask((rgb, parameters), limits)
+        except _Crash:  # it may have been killed from outside, so the image gets a second chance
+            return self._ask((rgb, parameters), limits)
+
+    def close(self) -> None:
+        self._connection.close()
+        with self._process:
+            self._process.kill()
+
+    def _start(self) -> tuple[int, dict[str, Any]]:
+        self._connection, theirs = Pipe()
+        with theirs:
+            arguments = self._name, self._search, str(theirs.fileno())
+            self._process = spawn("saljob.methods.host", *arguments, pass_fds=[theirs.fileno()])
+        try:
+            return self._answer(Limits(_IMPORT_SECONDS))
+        except BadImage as error:
+            self.close()
+            raise SaljobError(f"cannot load the method {self._name}: {error}") from None
+
+    def _ask(self, request: Any, limits: Limits) -> Any:
+        if self._process.poll() is not None:
+            self.close()
+            if self._start()[0] != self.version:
+                raise SaljobError(f"the method {self._name} was edited during the run; run it again")
+        try:
+            self._connection.send(request)
+        except OSError:
+            raise self._crash() from None
+        return self._answer(limits)
+
+    def _answer(self, limits: Limits) -> Any:
+        deadline = time.monotonic() + limits.seconds
+        try:
+            while not self._connection.poll(_WATCH_SECONDS):
+                if time.monotonic() > deadline:
+                    self.close()
+                    raise BadImage(f"the method ran past the time limit of {limits.seconds:g} s (--timeout)")
+                if psutil.Process(self._process.pid).memory_info().rss > limits.memory:
+                    self.close()
+                    raise BadImage(f"the method ran past the memory limit of {limits.memory / 1e9:.1f} GB")
+            result, problem = self._connection.recv()
+        except (EOFError, OSError, psutil.Error):
+            raise self._crash() from None
+        if problem:
+            raise BadImage(problem)
+        return result
+
+    def _crash(self) -> _Crash:
+        self.close()
+        status = self._process.returncode
+        how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
+        guess = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
+        return _Crash(f"the method crashed its process ({how}{guess})")
+
+
+def describe(name: str) -> tuple[int, dict[str, Any]]:
+    """A user's method's source hash, and its parameters with their defaults."""
+    sandbox = Sandbox(name, os.getcwd())
+    sandbox.close()
+    return sandbox.version, sandbox.defaults

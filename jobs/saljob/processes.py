@@ -1,0 +1,62 @@
+"""Child processes that cannot outlive their parent, and the settings that make a worker fast."""
+
+import ctypes
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+
+# By default glibc hands each freed image back to the system, and then faults it in again page by page.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = 256 << 20, 32 << 20
+_THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+
+
+def spawn(
+    module: str, *arguments: str, pass_fds: Sequence[int], own_group: bool = False
+) -> subprocess.Popen[bytes]:
+    """Run a module, tuned as a worker and with our import path. It must call `die_with_parent`."""
+    environment = {
+        **os.environ,
+        **{f"{library}_NUM_THREADS": "1" for library in _THREAD_SETTINGS},
+        "OPENCV_FOR_THREADS_NUM": "1",
+        "MALLOC_TRIM_THRESHOLD_": str(_TRIM_THRESHOLD),
+        "MALLOC_MMAP_THRESHOLD_": str(_MMAP_THRESHOLD),
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),
+    }
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=2,  # standard output is for results alone
+        env=environment,
+        pass_fds=pass_fds,
+        process_group=0 if own_group else None,
+    )
+
+
+def die_with_parent(*, whole_group: bool = False) -> None:
+    """Have the kernel kill us when standard input closes, as it does however the parent ends.
+
+    A watching thread would not do: it cannot run while stuck code holds the interpreter's lock.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpgrp() if whole_group else os.getpid())
+    if sys.platform == "linux":
+        fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
+    if select.select([0], [], [], 0)[0]:
+        os._exit(1)
+
+
+def tune_worker() -> None:
+    """What `spawn` sets through the environment, for a worker that someone else started."""
+    import cv2
+    import threadpoolctl
+
+    cv2.setNumThreads(1)
+    threadpoolctl.threadpool_limits(1)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(-1, _TRIM_THRESHOLD)
+        mallopt(-3, _MMAP_THRESHOLD)

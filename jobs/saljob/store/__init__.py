@@ -1,0 +1,1 @@
+"""The Zarr store. docs/format.md describes its layout."""

@@ -1,0 +1,98 @@
+"""Zarr groups and arrays that appear whole or not at all, and that never read as zeros when damaged."""
+
+import json
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.storage import MemoryStore, StorePath
+
+from saljob.errors import DamagedStore, SaljobError
+from saljob.files.folder import Folder
+
+METADATA = "zarr.json"
+Attributes = dict[str, Any]
+
+
+def shard_name(dimensions: int) -> str:
+    return "c" + ".0" * dimensions
+
+
+def write(folder: Folder, name: str, data: bytes | memoryview) -> None:
+    try:
+        folder.write(name, data)
+    except OSError as error:
+        advice = "what was finished is kept, and the same command resumes"
+        raise SaljobError(f"cannot write to {folder}: {error.strerror or error}; {advice}") from None
+
+
+def write_group(folder: Folder, attributes: Attributes) -> None:
+    _write_metadata(folder, {"zarr_format": 3, "node_type": "group", "attributes": attributes})
+
+
+def write_array(folder: Folder, values: NDArray[Any], chunk: int, attributes: Attributes) -> None:
+    """As one shard, in chunks of `chunk` along the first axis.
+
+    Zarr writes metadata first and reads a missing shard as zeros, so a killed write would look like a black
+    map. Here the shard is encoded in memory and the metadata goes last.
+    """
+    memory: dict[str, Any] = {}
+    array = zarr.create_array(
+        MemoryStore(memory),
+        shape=values.shape,
+        dtype=values.dtype,
+        chunks=(chunk, *values.shape[1:]),
+        shards=(-(-len(values) // chunk) * chunk, *values.shape[1:]),
+        compressors=[ZstdCodec(level=1), Crc32cCodec()],
+        chunk_key_encoding={"name": "default", "separator": "."},
+        config={"write_empty_chunks": True},
+    )
+    array[...] = values
+    shard = shard_name(values.ndim)
+    write(folder, shard, memoryview(memory[shard].as_numpy_array()))
+    _write_metadata(folder, {**json.loads(memory[METADATA].to_bytes()), "attributes": attributes})
+
+
+def _write_metadata(folder: Folder, metadata: Attributes) -> None:
+    write(folder, METADATA, json.dumps(metadata, separators=(",", ":")).encode())
+
+
+def read_metadata(folder: Folder) -> Attributes:
+    try:
+        metadata = json.loads(folder.read(METADATA))
+        dict(metadata["attributes"])
+    except (FileNotFoundError, NotADirectoryError):
+        raise DamagedStore(f"{folder}/{METADATA} is missing") from None
+    except (ValueError, KeyError, TypeError):
+        raise DamagedStore(f"{folder}/{METADATA} is damaged") from None
+    return metadata
+
+
+def read_attributes(folder: Folder) -> Attributes:
+    """Of a group or array; none if its metadata is missing or damaged."""
+    try:
+        return read_metadata(folder)["attributes"]
+    except DamagedStore:
+        return {}
+
+
+class StoredArray:
+    """Callers check what they read: a missing shard still gives zeros."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._metadata = read_metadata(folder)
+        self.attributes: Attributes = self._metadata.pop("attributes")
+        self._array: zarr.Array[Any] | None = None
+
+    def __getitem__(self, selection: Any) -> NDArray[Any]:
+        try:
+            if self._array is None:
+                self._array = zarr.Array.from_dict(StorePath(self._folder.zarr_store()), self._metadata)
+            return np.asarray(self._array[selection])
+        except MemoryError:
+            raise
+        except Exception as error:  # each codec has its own kind
+            raise DamagedStore(f"{self._folder} is damaged ({type(error).__name__})") from None

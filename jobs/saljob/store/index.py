@@ -1,0 +1,94 @@
+"""A method's index: one row per image, as a hash table whose buckets are Zarr chunks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib import recfunctions
+from numpy.typing import NDArray
+
+from saljob.errors import DamagedStore
+from saljob.files.folder import Folder
+from saljob.hashing import name_key
+from saljob.store.arrays import StoredArray, write_array
+
+Rows = NDArray[np.void]  # of ROW, sorted by key unless said otherwise
+
+ROW = np.dtype(
+    [
+        ("key", "u8"),
+        ("segment", "u8"),  # 0 in a row that stands for no map
+        ("position", "u4"),
+        ("stamp", "u8"),  # these four are the map's Origin
+        ("content", "u8"),
+        ("coarse", "u8"),
+        ("microseconds", "u4"),
+        ("present", "?"),  # false once the image has left the collection
+    ]
+)
+_BUCKET_ROWS = 1024
+
+
+def empty(rows: int = 0) -> Rows:
+    return np.zeros(rows, ROW)
+
+
+def keys_of(names: Iterable[str]) -> NDArray[np.uint64]:
+    return np.fromiter(map(name_key, names), np.uint64)
+
+
+def rows_of(segment: int, entries: Sequence[Any]) -> Rows:
+    """In the segment's own order."""
+    rows = [(name_key(entry["name"]), segment, i, *entry["origin"], True) for i, entry in enumerate(entries)]
+    return np.array(rows, ROW)
+
+
+def merge(*oldest_first: Rows) -> Rows:
+    """The newest row of each key."""
+    rows = np.concatenate(oldest_first)[::-1]
+    return rows[np.unique(rows["key"], return_index=True)[1]]
+
+
+def look_up(rows: Rows, keys: NDArray[np.uint64]) -> Rows:
+    """The row of each key, or an empty one."""
+    if not len(rows):
+        return empty(len(keys))
+    found = rows[np.searchsorted(rows["key"], keys).clip(max=len(rows) - 1)]
+    found[found["key"] != keys] = empty(1)
+    return found
+
+
+def is_stale(rows: Rows, stamps: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """Where the file must be read to tell whether the row's map is still its own."""
+    return (rows["stamp"] != stamps) | (stamps == 0)
+
+
+def write(folder: Folder, rows: Rows) -> None:
+    buckets = len(rows) // _BUCKET_ROWS + 1
+    bucket = (rows["key"] % np.uint64(buckets)).astype(np.int64)
+    order = np.argsort(bucket, kind="stable")
+    sizes = np.bincount(bucket, minlength=buckets)
+    slot = np.empty_like(order)
+    slot[order] = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    table = np.zeros((buckets, sizes.max() + 1, len(ROW)), np.uint64)
+    for column, name in enumerate(ROW.names or ()):
+        table[bucket, slot, column] = rows[name]
+    table[:, -1, 0] = 1  # a last row that is not zero tells an empty bucket from a lost one
+    write_array(folder, table, 1, {"columns": ROW.names, "buckets": buckets})
+
+
+class StoredIndex:
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._table = folder, StoredArray(folder)
+
+    def all(self) -> Rows:
+        return self._rows(self._table[...])
+
+    def bucket_of(self, key: int) -> Rows:
+        return self._rows(self._table[key % self._table.attributes["buckets"]][None])
+
+    def _rows(self, buckets: NDArray[np.uint64]) -> Rows:
+        if not buckets[:, -1, 0].all():
+            raise DamagedStore(f"the index {self._folder} is missing")
+        rows = recfunctions.unstructured_to_structured(buckets[buckets[:, :, 1] != 0], ROW)
+        return rows[np.argsort(rows["key"])]

@@ -1,0 +1,73 @@
+"""A store as a whole: what it is, which collection it belongs to, and its methods."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote, unquote
+
+from saljob.errors import SaljobError
+from saljob.files.folder import Folder, Location, folder_at
+from saljob.store.arrays import read_attributes, write_group
+from saljob.store.lock import LOCK, Lock, locked
+from saljob.store.shelf import Shelf
+
+FORMAT = 1
+
+
+class Root:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._header = read_attributes(folder).get("saljob", {})
+        if self._header.get("format", FORMAT) != FORMAT:
+            found = self._header["format"]
+            raise SaljobError(
+                f"{folder} has the newer format {found}, and this saljob reads format {FORMAT}; upgrade it"
+            )
+
+    @classmethod
+    def existing(cls, location: Location) -> "Root":
+        root = cls(folder_at(location))
+        if not root.exists:
+            raise SaljobError(f"there is no saljob store at {root.folder}")
+        return root
+
+    @property
+    def exists(self) -> bool:
+        return bool(self._header)
+
+    @property
+    def images(self) -> str | None:
+        """Where the collection was at the last run."""
+        return self._header.get("images")
+
+    def record(self, images: Folder) -> None:
+        if images.location != self.images:
+            self._header = {"format": FORMAT, "images": images.location}
+            write_group(self.folder, {"saljob": self._header})
+
+    def shelf(self, label: str) -> Shelf:
+        return Shelf(self.folder / quote(label, safe="[]=,:+"))
+
+    def shelves(self) -> dict[str, Shelf]:
+        """Each method by its label."""
+        shelves = {unquote(name): Shelf(self.folder / name) for name in self.folder.subfolders()}
+        return {label: shelf for label, shelf in shelves.items() if "recipe" in shelf.attributes}
+
+    def unreadable_methods(self) -> list[str]:
+        """Those whose own metadata is lost."""
+        return sorted({unquote(name) for name in self.folder.subfolders()} - self.shelves().keys())
+
+
+@contextmanager
+def writing(folder: Folder) -> Iterator[tuple[Root, Lock]]:
+    """Lock a store, or an empty place for one."""
+    if (
+        not Root(folder).exists and not _is_vacant(folder) and not Root(folder).exists
+    ):  # a rival may be creating it
+        raise SaljobError(f"{folder} already holds something that is not a saljob store; choose another --out")
+    with locked(folder) as lock:
+        yield Root(folder), lock
+
+
+def _is_vacant(folder: Folder) -> bool:
+    leftovers = (LOCK, ".partial", ".DS_Store")
+    return not folder.parent.find(folder.name) and all(file.name.endswith(leftovers) for file in folder.walk())

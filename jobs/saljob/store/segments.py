@@ -1,0 +1,134 @@
+"""Segments: immutable flat arrays of maps, named by the hash of their own table of contents."""
+
+from collections import OrderedDict
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saljob.errors import DamagedStore
+from saljob.files.folder import Folder
+from saljob.hashing import digest, digest_json
+from saljob.store import index
+from saljob.store.arrays import StoredArray, write_array
+
+FULL = 128 << 20  # bytes of maps at which a segment should be committed
+_CHUNK = 1 << 20
+_READ_AHEAD = 8 * _CHUNK
+_OPEN_SEGMENTS = 8
+
+
+class Origin(NamedTuple):
+    """What a map was made from, and in what time."""
+
+    stamp: int  # of the image's file and, for `refine`, the coarse map's
+    content: int  # hash of the image's bytes
+    coarse: int  # hash of the coarse map, or 0
+    microseconds: int
+
+
+class Entry(TypedDict):
+    name: str
+    offset: int
+    shape: list[int]
+    checksum: int
+    origin: list[int]
+
+
+def segment_folder(method: Folder, segment: int) -> Folder:
+    return type(method)(f"{method}/segments/{segment:016x}")
+
+
+def addresses_of(rows: index.Rows) -> NDArray[np.object_]:
+    """Each row's segment and position, or None where it has no map."""
+    addresses = np.fromiter(zip(rows["segment"].tolist(), rows["position"].tolist()), object, len(rows))
+    addresses[rows["segment"] == 0] = None
+    return addresses
+
+
+class SegmentWriter:
+    """Collects maps, and commits them as one segment."""
+
+    def __init__(self, method: Folder, recipe: int, run: int) -> None:
+        self._method, self._header = method, {"recipe": recipe, "run": run}
+        self._entries: list[Entry] = []
+        self._pixels = bytearray()
+        self.rows = index.empty()  # of all that is committed
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self._pixels)
+
+    @property
+    def held_maps(self) -> int:
+        return len(self._entries)
+
+    def add(self, name: str, saliency: NDArray[np.uint8], origin: Origin) -> None:
+        offset, shape = len(self._pixels), list(saliency.shape)
+        self._entries.append(
+            Entry(name=name, offset=offset, shape=shape, checksum=digest(saliency), origin=[*origin])
+        )
+        self._pixels += saliency.data
+
+    def commit(self) -> None:
+        if not self._entries:
+            return
+        attributes = {**self._header, "maps": self._entries}
+        segment = digest_json(attributes)
+        chunk = min(_CHUNK, len(self._pixels))
+        self._pixels += bytes(-len(self._pixels) % chunk)  # Zarr is slower on a ragged end
+        write_array(
+            segment_folder(self._method, segment), np.frombuffer(self._pixels, np.uint8), chunk, attributes
+        )
+        self.rows = np.concatenate([self.rows, index.rows_of(segment, self._entries)])
+        self._entries, self._pixels = [], bytearray()
+
+
+class Segment:
+    def __init__(self, method: Folder, segment: int) -> None:
+        self._id, self._folder = segment, segment_folder(method, segment)
+        self._array = StoredArray(self._folder)
+        self.attributes = self._array.attributes
+        if digest_json(self.attributes) != segment:
+            raise DamagedStore(f"the table of contents of {self._folder} is damaged")
+        self.entries: list[Entry] = self.attributes["maps"]
+        self._window_start, self._window = 0, np.empty(0, np.uint8)
+        self._last_position = -2
+
+    def read(self, position: int) -> NDArray[np.uint8]:
+        entry = self.entries[position]
+        start, size = entry["offset"], entry["shape"][0] * entry["shape"][1]
+        if not self._window_start <= start <= self._window_start + len(self._window) - size:
+            # Each call to Zarr costs as much as several maps, so reading in order reads ahead.
+            in_order = 0 < position - self._last_position <= 2 and self._last_position >= 0
+            self._window_start, self._window = (
+                start,
+                self._array[start : start + max(size, in_order * _READ_AHEAD)],
+            )
+        self._last_position = position
+        pixels = self._window[start - self._window_start :][:size].copy()
+        if size > _READ_AHEAD:
+            self._window = self._window[:0].copy()
+        if digest(pixels) != entry["checksum"]:
+            raise DamagedStore(f"the map of {entry['name']} in {self._folder} is damaged or missing")
+        return pixels.reshape(entry["shape"])
+
+
+class SegmentReader:
+    """Reads a method's maps by their place, keeping the last few segments open. For one thread."""
+
+    def __init__(self, method: Folder) -> None:
+        self._method = method
+        self._open: OrderedDict[int, Segment] = OrderedDict()
+
+    def segment(self, segment: Any) -> Segment:
+        segment = int(segment)
+        if segment not in self._open:
+            self._open[segment] = Segment(self._method, segment)
+            if len(self._open) > _OPEN_SEGMENTS:
+                self._open.popitem(last=False)
+        self._open.move_to_end(segment)
+        return self._open[segment]
+
+    def read(self, segment: Any, position: Any) -> NDArray[np.uint8]:
+        return self.segment(segment).read(int(position))

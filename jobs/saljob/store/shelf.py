@@ -1,0 +1,119 @@
+"""One method's part of a store: its segments, its index and its summary."""
+
+import time
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from saljob.errors import DamagedStore
+from saljob.files.folder import Folder
+from saljob.store import index
+from saljob.store.arrays import METADATA, Attributes, read_attributes, shard_name, write, write_group
+from saljob.store.index import Rows, StoredIndex
+from saljob.store.segments import Segment, SegmentWriter, segment_folder
+
+_DAMAGE_MARKER = "damaged"
+
+
+class Shelf:
+    """The group's attributes say which run began last (`run`) and which wrote the index (`indexed`).
+
+    While the two differ, a run is under way or was killed, and its segments count beside the index.
+    Only the holder of the store's lock may call `begin`, `finish` and `sweep`.
+    """
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.attributes = read_attributes(folder)
+
+    @property
+    def is_settled(self) -> bool:
+        return self.attributes.get("indexed") == self.attributes.get("run", -1)
+
+    def stored_index(self) -> StoredIndex:
+        return StoredIndex(self.folder / "index" / str(self.attributes.get("indexed")))
+
+    def rows(self) -> Rows:
+        """Every map. An index that is lost is made again from the segments."""
+        try:
+            rows, indexed = self.stored_index().all(), self.attributes["indexed"]
+        except DamagedStore:
+            rows, indexed = index.empty(), 0
+            self.attributes["indexed"] = 0
+        if self.is_settled:
+            return rows
+        later = []
+        for segment in sorted(self._segment_files().keys() - set(np.unique(rows["segment"]).tolist())):
+            with suppress(DamagedStore):  # not committed
+                header = Segment(self.folder, segment).attributes
+                if header["recipe"] == self.attributes.get("recipe") and header["run"] > indexed:
+                    later.append((header["run"], index.rows_of(segment, header["maps"])))
+        return index.merge(rows, *(found for _, found in sorted(later, key=lambda pair: pair[0])))
+
+    def sound_rows(self) -> Rows:
+        """`rows`, with the origin erased wherever the segment is gone or was found damaged."""
+        rows = self.rows()
+        whole = {METADATA, shard_name(1)}
+        sound = [
+            i for i, files in self._segment_files().items() if whole <= files and _DAMAGE_MARKER not in files
+        ]
+        lost = ~np.isin(rows["segment"], np.array(sound, np.uint64))
+        rows["stamp"][lost] = rows["content"][lost] = 0
+        return rows
+
+    def mark_damaged(self, segment: int) -> None:
+        write(segment_folder(self.folder, segment), _DAMAGE_MARKER, b"")
+
+    def describe(self, description: Attributes) -> None:
+        """Say how maps are made from now on. Those of another `recipe` no longer count."""
+        if description["recipe"] != self.attributes.get("recipe"):
+            self.attributes = {**description, "run": self.attributes.get("run", 0), "indexed": 0}
+
+    def begin(self) -> None:
+        # From the clock, so that the order of runs survives the loss of these attributes.
+        self.attributes["run"] = max(self.attributes.get("run", 0) + 1, time.time_ns() // 10**6)
+        write_group(self.folder, self.attributes)
+        write_group(self.folder / "segments", {})
+        write_group(self.folder / "index", {})
+
+    def writer(self) -> SegmentWriter:
+        return SegmentWriter(self.folder, self.attributes["recipe"], self.attributes["run"])
+
+    def finish(self, rows: Rows) -> None:
+        run = self.attributes["run"]
+        index.write(self.folder / "index" / str(run), rows)
+        self.attributes["indexed"] = run
+        write_group(self.folder, self.attributes)
+        self._delete_all_but(self.folder / "index", {str(run)})
+
+    def sweep(self, rows: Rows) -> None:
+        """Delete the segments that hold none of `rows`, and what killed writes left."""
+        self._delete_all_but(
+            self.folder / "segments", {f"{i:016x}" for i in np.unique(rows["segment"]).tolist()}
+        )
+        for file in list(self.folder.walk()):
+            if file.name.endswith(".partial"):
+                self.folder.delete(file.name)
+
+    def read_summary(self) -> dict[str, Any]:
+        return read_attributes(self.folder / "summary")
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_group(self.folder / "summary", summary)
+
+    def _segment_files(self) -> dict[int, set[str]]:
+        files = defaultdict(set)
+        for file in (self.folder / "segments").walk():
+            segment, _, name = file.name.partition("/")
+            with suppress(ValueError):  # not a segment
+                files[int(segment, 16)].add(name)
+        return files
+
+    @staticmethod
+    def _delete_all_but(folder: Folder, keep: set[str]) -> None:
+        names = [file.name for file in folder.walk() if file.name.partition("/")[0] not in keep]
+        # Metadata first: without it, a half-deleted array is no array.
+        for name in sorted(set(names) - {METADATA}, key=lambda name: not name.endswith(METADATA)):
+            folder.delete(name)

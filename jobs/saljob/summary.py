@@ -1,0 +1,98 @@
+"""What a command reports. This is the object that `--json` prints."""
+
+from typing import Any, TypedDict
+
+
+class Failure(TypedDict):
+    image: str
+    method: str
+    reason: str
+
+
+class MethodSummary(TypedDict, total=False):
+    images: int
+    computed: int
+    reused: int
+    failed: int
+    scored: int
+    scores: dict[str, float]
+    resized: int  # maps that were scored at another size, their mask's
+    without_mask: list[str]  # images or maps
+    without_map: list[str]  # masks
+    exported: int
+    parameters: dict[str, Any]
+    version: int
+    maps: int  # of images now in the collection
+    removed: int  # maps of images that have left it
+    finished: bool
+
+
+class _Always(TypedDict):
+    methods: dict[str, MethodSummary]
+    failures: list[Failure]
+
+
+class Summary(_Always, total=False):
+    passed_over: int  # hidden files and folders, and files that are not pictures
+    empty_masks: list[str]
+    freed_bytes: int
+
+
+def summarise(methods: dict[str, MethodSummary], failures: list[Failure]) -> Summary:
+    """Count each method's failures, and put them in an order that does not depend on the workers."""
+    for method in methods.values():
+        method["failed"] = 0
+    for failure in failures:
+        methods[failure["method"]]["failed"] += 1
+    return Summary(
+        methods=methods, failures=sorted(failures, key=lambda failure: (failure["image"], failure["method"]))
+    )
+
+
+def grouped_failures(failures: list[Failure]) -> dict[tuple[str, str], list[str]]:
+    """The methods that failed, by image and reason."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for failure in failures:
+        groups.setdefault((failure["image"], failure["reason"]), []).append(failure["method"])
+    return groups
+
+
+def remarks(summary: Summary, examples: int = 5) -> list[str]:
+    """Sentences about what was left out or adjusted."""
+
+    def some(names: list[str]) -> str:
+        return f"{len(names):,} ({', '.join(names[:examples])}{', …' if len(names) > examples else ''})"
+
+    facts: dict[str, list[str]] = {}
+    for label, method in summary["methods"].items():
+        for fact in (
+            method.get("without_mask") and f"Without a mask: {some(method['without_mask'])}",
+            method.get("without_map") and f"Masks without a map: {some(method['without_map'])}",
+            method.get("resized") and f"Maps resized to their mask: {method['resized']:,}",
+            method.get("removed")
+            and f"Maps of removed images, kept until `saljob reclaim`: {method['removed']:,}",
+            method.get("finished") is False
+            and "A run is under way or was stopped; the same command resumes it",
+        ):
+            if fact:
+                facts.setdefault(str(fact), []).append(label)
+    everyone = len(summary["methods"])
+    lines = [
+        f"{fact}{'' if len(who) == everyone else ' for ' + ', '.join(who)}." for fact, who in facts.items()
+    ]
+    if summary.get("empty_masks"):
+        lines.append(
+            f"Masks with no object, scored as such (see --mask-level): {some(summary['empty_masks'])}."
+        )
+    if summary.get("passed_over"):
+        lines.append(f"Passed over as hidden or not images: {summary['passed_over']:,}.")
+    return lines
+
+
+def lower_is_better(score: str) -> bool:
+    return score == "mae"
+
+
+def best_value(score: str, methods: dict[str, MethodSummary]) -> float:
+    values = [method["scores"][score] for method in methods.values() if method.get("scores")]
+    return min(values) if lower_is_better(score) else max(values)

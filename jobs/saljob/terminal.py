@@ -1,0 +1,126 @@
+"""What the command line shows: progress and messages on standard error, results on standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from datetime import timedelta
+from typing import Any
+
+from rich.box import SIMPLE_HEAD
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from saliency_lib import METHODS
+from saljob.summary import Summary, best_value, grouped_failures, remarks
+
+_PLAIN_LINE_SECONDS = 5
+_COUNTS = ("images", "computed", "reused", "maps", "exported", "failed")
+_SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
+_WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a file's name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and otherwise a plain line now and then."""
+    from rich.progress import BarColumn, Progress
+
+    bar = Progress(
+        BarColumn(), "{task.description}", console=Console(stderr=True), auto_refresh=False, transient=True
+    )
+    task, started, shown = bar.add_task(""), time.monotonic(), -float("inf")
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        now = time.monotonic()
+        rate = done / (now - started)
+        line = f"{done:,}/{total:,} images"
+        if done:
+            line += f", {rate:,.1f}/s, {timedelta(seconds=round((total - done) / rate))} left"
+        if sys.stderr.isatty():
+            bar.start()
+            bar.update(task, completed=done, total=total, description=line, refresh=True)
+        elif done == total or now - shown > _PLAIN_LINE_SECONDS:
+            say(line)
+            shown = now
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def show_summary(summary: Summary) -> None:
+    methods = summary["methods"]
+    counts = [name for name in _COUNTS if any(name in method for method in methods.values())]
+    table = _table(counts)
+    for label, method in methods.items():
+        values: Any = method
+        table.add_row(
+            Text(printable(label)), *(f"{values[name]:,}" if name in values else "" for name in counts)
+        )
+    _print(table)
+
+    scored = {label: method for label, method in methods.items() if method.get("scores")}
+    if scored:
+        table = _table(["scored", *_SCORES])
+        for label, method in scored.items():
+            cells = [
+                Text(
+                    f"{method['scores'][name]:.3f}",
+                    "bold" if method["scores"][name] == best_value(name, scored) else "",
+                )
+                for name in _SCORES
+            ]
+            table.add_row(Text(printable(label)), f"{method['scored']:,}", *cells)
+        _print(table)
+    for label, method in methods.items():
+        if "parameters" in method:
+            settings = ", ".join(f"{name}={_spelled(value)}" for name, value in method["parameters"].items())
+            print(printable(f"{label} (version {method['version']}): {settings or 'no parameters'}"))
+    if "freed_bytes" in summary:
+        print(f"Freed {summary['freed_bytes'] / 1e6:,.1f} MB.")
+
+
+def show_problems(summary: Summary) -> None:
+    for line in remarks(summary):
+        say(line)
+    for (image, reason), labels in grouped_failures(summary["failures"]).items():
+        which = "" if len(labels) == len(summary["methods"]) else f" ({', '.join(labels)})"
+        say(f"Failed: {image}{which}: {reason}")
+
+
+def show_methods() -> None:
+    for method in METHODS.values():
+        print(f"{method.name}: {method.summary} ({method.paper})")
+        for setting in fields(method.parameters):
+            print(f"    {f'{setting.name}={_spelled(setting.default)}':<20}{setting.metadata['meaning']}")
+    print("\n`all` is every method but refine. package.module:function is a function of your own.")
+    print("OMRON is reported to have patented manifold-ranking saliency, which dsp, dsps, refine and mr use.")
+
+
+def _spelled(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _table(columns: list[str]) -> Table:
+    table = Table("method", box=SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for column in columns:
+        table.add_column(column, justify="right")
+    return table
+
+
+def _print(table: Table) -> None:
+    Console(width=_WIDE).print(table, "")
