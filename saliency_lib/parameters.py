@@ -24,7 +24,8 @@ class Parameters:
                 kind, called = (Integral, "a whole number") if declared.type is int else (Real, "a number")
                 if isinstance(value, bool) or not isinstance(value, kind) or not low <= value <= high:
                     raise ValueError(f"{name} must be {called} from {low} to {high}, not {value!r}")
-            object.__setattr__(self, name, type(declared.default)(value))
+            plain: Any = declared.type
+            object.__setattr__(self, name, plain(value))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import typer
 from typer import Argument, Option
 
 import saljob
+from saljob.methods.listing import method_lines
 from saljob.summary import Summary
 
 SOME_FAILED, CANNOT_START, INTERRUPTED = 1, 2, 130
@@ -165,9 +166,7 @@ def reclaim(store: Store, as_json: Json = False) -> None:
 @app.command()
 def methods() -> None:
     """List the methods, with their parameters and papers."""
-    from saljob.terminal import show_methods
-
-    show_methods()
+    print(*method_lines(), sep="\n")
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -182,7 +181,9 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def _carry_out(command: Callable[[Any], Summary], as_json: bool) -> None:
     from saljob import terminal
+    from saljob.processes import tune_allocator
 
+    tune_allocator()
     log = logging.getLogger("saljob")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

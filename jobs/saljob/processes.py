@@ -57,6 +57,10 @@ def tune_worker() -> None:
 
     cv2.setNumThreads(1)
     threadpoolctl.threadpool_limits(1)
+    tune_allocator()
+
+
+def tune_allocator() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(-1, _TRIM_THRESHOLD)
         mallopt(-3, _MMAP_THRESHOLD)

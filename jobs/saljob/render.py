@@ -56,14 +56,5 @@ def boxes(mask: Bytes) -> list[Box]:
     return sorted((box for box in found if box.area >= least), key=lambda box: -box.area)
 
 
-def png(pixels: Bytes) -> memoryview:
-    """Of a grey, RGB or RGBA picture."""
-    if pixels.ndim == 3:
-        pixels = np.asarray(
-            cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR if pixels.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
-        )
-    return cv2.imencode(".png", pixels)[1].data
-
-
 def _level(saliency: Bytes, threshold: int | None) -> float:
     return cv2.threshold(saliency, 0, 255, cv2.THRESH_OTSU)[0] if threshold is None else threshold

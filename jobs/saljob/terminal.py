@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from datetime import timedelta
 from typing import Any
 
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from saliency_lib import METHODS
+from saljob.methods.listing import spelled
 from saljob.summary import Summary, best_value, grouped_failures, remarks
 
 _PLAIN_LINE_SECONDS = 5
@@ -88,7 +87,7 @@ def show_summary(summary: Summary) -> None:
         _print(table)
     for label, method in methods.items():
         if "parameters" in method:
-            settings = ", ".join(f"{name}={_spelled(value)}" for name, value in method["parameters"].items())
+            settings = ", ".join(f"{name}={spelled(value)}" for name, value in method["parameters"].items())
             print(printable(f"{label} (version {method['version']}): {settings or 'no parameters'}"))
     if "freed_bytes" in summary:
         print(f"Freed {summary['freed_bytes'] / 1e6:,.1f} MB.")
@@ -100,19 +99,6 @@ def show_problems(summary: Summary) -> None:
     for (image, reason), labels in grouped_failures(summary["failures"]).items():
         which = "" if len(labels) == len(summary["methods"]) else f" ({', '.join(labels)})"
         say(f"Failed: {image}{which}: {reason}")
-
-
-def show_methods() -> None:
-    for method in METHODS.values():
-        print(f"{method.name}: {method.summary} ({method.paper})")
-        for setting in fields(method.parameters):
-            print(f"    {f'{setting.name}={_spelled(setting.default)}':<20}{setting.metadata['meaning']}")
-    print("\n`all` is every method but refine. package.module:function is a function of your own.")
-    print("OMRON is reported to have patented manifold-ranking saliency, which dsp, dsps, refine and mr use.")
-
-
-def _spelled(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _table(columns: list[str]) -> Table:

@@ -94,7 +94,7 @@ def saliency_flow(cues: list[Floats], regions: Regions, distance: Floats, member
 @kernel
 def _flow(saliency: Floats, source: Ints, target: Ints, share: Floats, watched: Floats) -> Floats:
     """`share` is the normalised e of Eq. 9 on each edge, and `watched` the edge's weight in Eq. 11."""
-    exchanged_before = np.inf
+    exchanged_before = np.float32(np.inf)
     for _ in range(_MAX_FLOW_STEPS):
         flowed = np.zeros(saliency.size, np.float32)
         exchanged = np.float32(0)

@@ -1,6 +1,7 @@
 """A ground-truth mask, with what every map's scores need of it."""
 
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,7 +40,7 @@ class Truth:
     def nearness(self) -> tuple[tuple[slice, slice], Floats]:
         """A box, and in it 0.5 ** (distance to the object / 5). Outside it that is all but 0."""
         box = self.box(_REACH)
-        distance = cv2.distanceTransform(1 - self.mask[box], cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        distance: Any = cv2.distanceTransform(1 - self.mask[box], cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         np.minimum(distance, 2 * _REACH, out=distance)
         distance *= np.float32(np.log(0.5) / 5)
         return box, np.exp(distance, out=distance)

@@ -24,7 +24,7 @@ def weighted_f(saliency: Bytes, value: Floats, truth: Truth, background_error: f
     value = value.astype(np.float32)
     box = truth.box(_RADIUS)
     mask = truth.mask[box].copy()
-    error = np.asarray(cv2.LUT(saliency[box], 1 - value))
+    error = np.asarray(cv2.LUT(saliency[box], 1 - value), np.float32)
     _spread_outwards(error, mask, np.asarray(cv2.dilate(mask, np.ones((2 * _RADIUS + 1,) * 2))), _OFFSETS)
     blurred = cv2.GaussianBlur(error, (2 * _RADIUS + 1,) * 2, _SIGMA, borderType=cv2.BORDER_CONSTANT)
     recall = 1 - cv2.mean(cv2.min(error, blurred), mask)[0]

@@ -39,7 +39,7 @@ def affinity_propagation(similarity: Floats, candidates: Ints) -> tuple[Ints, Fl
     # Equal points would pass equal messages for ever; this tilts each tie to the earlier candidate.
     similarity -= (1e-6 * rows[:, None]).astype(np.float32) * (1 + np.abs(similarity))
     evidence, responsibility = _pass_messages(similarity, candidates)
-    chosen = np.flatnonzero(evidence > 0) if evidence.max() > 0 else evidence.argmax(keepdims=True)
+    chosen = np.flatnonzero(evidence > 0) if evidence.max() > 0 else evidence.argmax(0, keepdims=True)
     return candidates[chosen], responsibility[chosen]
 
 

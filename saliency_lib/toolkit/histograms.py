@@ -28,7 +28,7 @@ def chi_square(photo: Photo, regions: Regions, gradient: bool) -> Floats:
 def feature_bins(photo: Photo) -> Ints:
     """(4, pixels) the bin of each sampled pixel in the CIELab, HSV, opponent and gradient histograms."""
     rgb, lab = np.require(photo.sample(photo.rgb), requirements="W"), photo.sample(photo.lab_bytes)
-    hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL)
+    hsv = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL), np.uint8)
     texture = resize(smoothed_gradient(lab), lab.shape)
     return _bins(lab.reshape(-1), hsv.reshape(-1), rgb.reshape(-1), texture.reshape(-1), _NUDGES)
 
@@ -46,7 +46,7 @@ def smoothed_gradient(lab: Bytes) -> Bytes:
 
 
 @kernel
-def _level(value: int, span: int, levels: int, nudge: float) -> int:
+def _level(value: int | np.int32, span: int, levels: int, nudge: float) -> np.int32:
     """Which of `levels` equal bins over [0, span) holds `value`. The end bins take what lies beyond."""
     place = np.float32(np.int32(value)) * np.float32(levels / span) + np.float32(nudge)
     return np.int32(min(max(place, np.float32(0)), np.float32(levels - 1)))
@@ -105,8 +105,8 @@ def _histograms(labels: Ints, count: int, bins: Ints) -> Floats:
         for feature in range(features):
             histograms[row_of[bins[feature, pixel]], region] += np.float32(1)
     for row in range(used):
-        for region in range(count):
-            histograms[row, region] /= max(samples[region], np.float32(1))
+        for column in range(count):
+            histograms[row, column] /= max(samples[column], np.float32(1))
     return histograms
 
 

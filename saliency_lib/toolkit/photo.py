@@ -135,7 +135,9 @@ def segments(photo: Photo, scale: float, min_area: float) -> Regions:
     """Graph-based regions, labelled at `photo.sample_shape`. `min_area` is in working-size pixels."""
     small = cv2.GaussianBlur(resize(photo.rgb, photo.sample_shape).astype(np.float32), (3, 3), 0.8)
     share = photo.sample_shape[0] * photo.sample_shape[1] / photo.pixels
-    return Regions(felzenszwalb(small, scale, round(photo.region_area(min_area) * share)))
+    return Regions(
+        felzenszwalb(np.asarray(small, np.float32), scale, round(photo.region_area(min_area) * share))
+    )
 
 
 @remembered

@@ -54,11 +54,11 @@ def _move_centres(centres: Floats, lab: Floats, labels: Ints, compactness: float
             sums[k, 3] += np.float32(y)
             sums[k, 4] += np.float32(x)
             sums[k, 5] += np.float32(1)
-    for k in range(rows * columns):
-        if sums[k, 5] > 0:
-            centre = centres[k // columns, k % columns]
+    for cell in range(rows * columns):
+        if sums[cell, 5] > 0:
+            centre = centres[cell // columns, cell % columns]
             for feature in range(5):
-                centre[feature] = sums[k, feature] / sums[k, 5]
+                centre[feature] = sums[cell, feature] / sums[cell, 5]
             centre[3] = (centre[3] + 0.5) * compactness * rows / height
             centre[4] = (centre[4] + 0.5) * compactness * columns / width
 
@@ -144,7 +144,7 @@ def _connected(labels: Ints, min_size: int) -> Ints:
     for run in range(runs):
         for j in (start[run] - width, start[run] + width):
             if 0 <= j < flat.size and flat[at(j)] == flat[at(start[run])]:
-                a, b = _root(parent, run), _root(parent, np.int64(run_at[at(j)]))
+                a, b = _root(parent, run), _root(parent, int(run_at[at(j)]))
                 parent[at(max(a, b))] = min(a, b)
 
     size = np.zeros(runs, np.int32)
@@ -200,11 +200,8 @@ def _lightest_first(weights: Floats) -> Ints:
     """The edges that exist, by a counting sort of their weights in steps of 1/8."""
     level = np.empty(weights.size, np.int32)
     for edge in range(weights.size):
-        level[edge] = (
-            min(np.int32(weights[edge] * np.float32(8)), _WEIGHT_LEVELS - 1)
-            if weights[edge] >= 0
-            else _WEIGHT_LEVELS
-        )
+        steps = int(min(weights[edge] * 8, _WEIGHT_LEVELS - 1))
+        level[edge] = steps if weights[edge] >= 0 else _WEIGHT_LEVELS
     slot = np.zeros(_WEIGHT_LEVELS + 2, np.int32)
     for edge in range(weights.size):
         slot[at(level[edge] + 1)] += 1

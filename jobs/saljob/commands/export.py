@@ -17,17 +17,18 @@ from saljob.errors import BadImage, DamagedStore, SaljobError, explain, system_e
 from saljob.files.decode import Picture, decode
 from saljob.files.folder import Folder, LocalFolder, Location, existing_folder, folder_at
 from saljob.files.pairing import stem
+from saljob.files.png import encode_png
 from saljob.files.scan import EXPORT_MARKER
 from saljob.hashing import digest
 from saljob.report.spreadsheet import csv_writer
 from saljob.sources import Source, stored_sources
+from saljob.store import index
 from saljob.store.root import Root
 from saljob.store.segments import SegmentReader
 from saljob.summary import Failure, MethodSummary, Summary, summarise
 
 KINDS = ("map", "mask", "overlay", "cutout")
 OBJECTS_FILE = "objects.csv"
-_BATCH = 64
 
 
 @system_errors_explained()
@@ -72,11 +73,7 @@ def export(
     )
 
     exporter = _Exporter(target, kind, photos, threshold, boxes)
-    batches = [
-        (source, names, range(len(names))[start : start + _BATCH])
-        for source, names in zip(sources, files)
-        for start in range(0, len(names), _BATCH)
-    ]
+    batches = [(source, names, batch) for source, names in zip(sources, files) for batch in _batches(source)]
     failures, objects, done, total = [], [], 0, sum(map(len, files))
     threads = ThreadPoolExecutor(workers or cv2.getNumberOfCPUs())
     try:
@@ -109,6 +106,12 @@ def file_names(images: Sequence[str] | Any) -> list[str]:
         if unique == names:
             return names
         names = unique
+
+
+def _batches(source: Source) -> list[list[int]]:
+    """The maps' numbers by segment, so that each is decompressed once."""
+    assert source.rows is not None
+    return [part.tolist() for part in index.by_segment(source.rows).values()]
 
 
 def _photo_folder(location: Location | None) -> Folder:
@@ -146,7 +149,7 @@ class _Exporter:
     boxes: bool
 
     def write(
-        self, source: Source, files: list[str], batch: range
+        self, source: Source, files: list[str], batch: list[int]
     ) -> tuple[list[Failure], list[tuple[Any, ...]]]:
         failures, objects, segments = [], [], SegmentReader(source.folder)
         safe_folders = set()
@@ -157,7 +160,7 @@ class _Exporter:
                         raise BadImage(f"{files[i]} would be written outside {self.target}")
                     safe_folders.add(folder)
                 saliency = segments.read(*source.addresses[i])
-                self.target.write(files[i], render.png(self._drawn(saliency, source, i)), durable=False)
+                self.target.write(files[i], encode_png(self._drawn(saliency, source, i)), durable=False)
             except (BadImage, DamagedStore, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
                 failures.append(Failure(image=source.names[i], method=source.label, reason=explain(error)))
                 continue

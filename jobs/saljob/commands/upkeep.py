@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast
 
-import numpy as np
-
 from saljob.errors import DamagedStore, SaljobError, system_errors_explained
 from saljob.files.folder import Location
 from saljob.store import index
@@ -75,18 +73,12 @@ def reclaim(store: Location) -> Summary:
     return Summary(methods=methods, failures=[], freed_bytes=max(freed, 0))
 
 
-def _by_segment(rows: Rows) -> Iterator[tuple[int, Rows]]:
-    rows = rows[np.lexsort((rows["position"], rows["segment"]))]
-    segments, starts = np.unique(rows["segment"], return_index=True)
-    return zip(segments.tolist(), np.split(rows, starts[1:]))
-
-
 def _damage(shelf: Shelf, rows: Rows) -> Iterator[tuple[str, str]]:
-    for number, its_rows in _by_segment(rows):
+    for number, members in index.by_segment(rows).items():
         problems = []
         try:
             segment = Segment(shelf.folder, number)
-            for position in its_rows["position"].tolist():
+            for position in rows["position"][members].tolist():
                 try:
                     segment.read(position)
                 except DamagedStore:
@@ -94,7 +86,7 @@ def _damage(shelf: Shelf, rows: Rows) -> Iterator[tuple[str, str]]:
                         (segment.entries[position]["name"], f"the stored map is damaged; {_REPAIR}")
                     )
         except DamagedStore as error:
-            problems.append((f"({len(its_rows)} maps)", f"{error}; {_REPAIR}"))
+            problems.append((f"({len(members)} maps)", f"{error}; {_REPAIR}"))
         if problems:
             with suppress(SaljobError):  # a read-only copy can still be checked
                 shelf.mark_damaged(number)
@@ -104,10 +96,10 @@ def _damage(shelf: Shelf, rows: Rows) -> Iterator[tuple[str, str]]:
 def _repacked(shelf: Shelf, rows: Rows) -> Rows:
     """Copy the live maps out of segments that also hold dead ones. Damaged segments wait for a run's repair."""
     writer = shelf.writer()
-    for number, live in _by_segment(rows):
+    for number, live in index.by_segment(rows).items():
         with suppress(DamagedStore):
             segment = Segment(shelf.folder, number)
-            for row in live if len(live) < len(segment.entries) else ():
+            for row in rows[live] if len(live) < len(segment.entries) else ():
                 position = int(row["position"])
                 origin = Origin(*(int(row[name]) for name in Origin._fields))
                 writer.add(segment.entries[position]["name"], segment.read(position), origin)

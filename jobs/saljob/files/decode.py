@@ -16,6 +16,7 @@ from saljob.files.folder import Folder
 
 MAX_PIXELS = 256_000_000
 _LARGE_FILE = 64 << 20
+_REDUCTIONS = {2: 6_000_000, 4: 64_000_000}  # from how many pixels on
 _BAND_PIXELS = 1 << 18
 _LIGHT = 200
 _GREY_TOLERANCE = 24  # JPEG leaves this much colour in a grey mask
@@ -40,6 +41,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 class Picture(NamedTuple):
     rgb: Bytes
     alpha: Bytes | None  # None if opaque
+    shape: tuple[int, int]  # the upright image's height and width, which `rgb` has unless it is reduced
 
 
 def read_picture_file(folder: Folder, name: str, size: int = 0) -> bytes:
@@ -50,11 +52,10 @@ def read_picture_file(folder: Folder, name: str, size: int = 0) -> bytes:
     return folder.read(name)
 
 
-def decode(data: bytes) -> Picture:
-    """The colours as stored, and the transparency."""
-    image = _upright(data)
-    alpha = _alpha(image)
-    return Picture(_pixels(_eight_bit(image), "RGB"), alpha)
+def decode(data: bytes, *, reduce: bool = False) -> Picture:
+    """The colours as stored, and the transparency. With `reduce`, a large JPEG comes at a half or a quarter."""
+    image, shape = _upright(data, reduce)
+    return Picture(_pixels(_eight_bit(image), "RGB"), _alpha(image), shape)
 
 
 def as_seen(picture: Picture) -> Bytes:
@@ -70,12 +71,12 @@ def as_seen(picture: Picture) -> Bytes:
 
 
 def decode_map(data: bytes) -> Bytes:
-    return _pixels(_on_black(_upright(data)), "L")
+    return _pixels(_on_black(_upright(data)[0]), "L")
 
 
 def decode_mask(data: bytes, level: int) -> Bools:
     """Object is above `level` in a grey mask, and not black in one of 0 and 1 or of colours."""
-    image = _on_black(_upright(data))
+    image = _on_black(_upright(data)[0])
     if image.mode != "L":
         red, green, blue = (np.asarray(band) for band in image.convert("RGB").split())
         brightest = np.maximum(np.maximum(red, green), blue)
@@ -102,16 +103,25 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
         ) from None
 
 
-def _upright(data: bytes) -> Image.Image:
+def _upright(data: bytes, reduce: bool = False) -> tuple[Image.Image, tuple[int, int]]:
     if not data:
         raise BadImage("the file is empty")
     with _opened(io.BytesIO(data)) as image:
+        width, height = image.size
+        factor = max((factor for factor, least in _REDUCTIONS.items() if width * height >= least), default=1)
+        reduced = (
+            reduce and factor > 1 and image.draft(None, (max(1, width // factor), max(1, height // factor)))
+        )
         image.load()
+    if not reduced:
+        width, height = image.size  # some formats turn themselves upright as they load
     try:
-        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
     except (SyntaxError, ValueError):  # viewers show a picture with broken EXIF as it is stored
-        turn = None
-    return image if turn is None else image.transpose(turn)
+        orientation = None
+    if orientation not in _UPRIGHT:
+        return image, (height, width)
+    return image.transpose(_UPRIGHT[orientation]), (width, height) if orientation >= 5 else (height, width)
 
 
 def _is_deep(image: Image.Image) -> bool:
@@ -158,5 +168,5 @@ def _pixels(image: Image.Image, mode: str) -> Bytes:
     pixels = np.empty((height, width, 3) if mode == "RGB" else (height, width), np.uint8)
     for top in range(0, height, step):
         band = image if step >= height else image.crop((0, top, width, min(top + step, height)))
-        pixels[top : top + step] = band if band.mode == mode else band.convert(mode)
+        pixels[top : top + step] = np.asarray(band if band.mode == mode else band.convert(mode))
     return pixels

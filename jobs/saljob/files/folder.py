@@ -150,18 +150,21 @@ class LocalFolder(Folder):
         return sorted(entry.name for entry in os.scandir(self.location) if entry.is_dir())
 
     def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
-        path = Path(self.location, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+        path = f"{self.location}/{name}"
+        parent = os.path.dirname(path)
+        if not os.path.isdir(parent):
+            os.makedirs(parent, exist_ok=True)
+        partial = f"{parent}/.{secrets.token_hex(8)}.partial"
         try:
-            with partial.open("wb") as file:
+            with open(partial, "xb") as file:
                 file.write(data)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(path)
+            os.replace(partial, path)
         except BaseException:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.unlink(partial)
             raise
 
     def delete(self, name: str) -> None:

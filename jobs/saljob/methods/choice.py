@@ -9,6 +9,7 @@ from typing import Any
 from saliency_lib import METHODS
 from saljob.errors import SaljobError
 from saljob.hashing import digest_json
+from saljob.methods.listing import spelled
 from saljob.methods.sandbox import describe
 
 _DECODING_VERSION = 1  # raise it with any change to how files become pictures, so that maps are made again
@@ -32,10 +33,7 @@ class Choice:
     @property
     def label(self) -> str:
         """Its name in the store and in tables, such as `dsp[sinks=false]`."""
-        texts = {
-            name: value if isinstance(value, str) else json.dumps(value) for name, value in self.changes.items()
-        }
-        changes = ",".join(f"{name}={text}" for name, text in sorted(texts.items()))
+        changes = ",".join(f"{name}={spelled(value)}" for name, value in sorted(self.changes.items()))
         return f"{self.name}[{changes}]" if changes else self.name
 
     @property

@@ -44,13 +44,7 @@ def serve(name: str, search: str, connection: Connection) -> None:
 def load(name: str, search: str) -> tuple[Callable[..., Any], int]:
     """The function, and a hash of its package's source and of all other code of the user's that it imports."""
     sys.path.append(search)
-    # Cached bytecode misses an edit that keeps the file's size and second.
-    cached = SourceFileLoader.get_code
-    SourceFileLoader.get_code = lambda loader, module: (  # type: ignore[method-assign, assignment]
-        cached(loader, module)
-        if loader.path.startswith(_LIBRARIES)
-        else loader.source_to_code(loader.get_data(loader.path), loader.path)
-    )
+    _ignore_cached_bytecode()
     before = set(sys.modules)
     function = pkgutil.resolve_name(name)
     if not callable(function):
@@ -62,6 +56,19 @@ def load(name: str, search: str) -> tuple[Callable[..., Any], int]:
     files.add(Path(package.__file__ or ""))
     sources = sorted(digest(file.read_bytes()) for file in files if file.is_file())
     return function, digest_json(sources)
+
+
+def _ignore_cached_bytecode() -> None:
+    """For the user's own files, since the cache misses an edit that keeps a file's size and second."""
+    loaders: Any = SourceFileLoader
+    cached = loaders.get_code
+
+    def get_code(loader: SourceFileLoader, module: str) -> Any:
+        if loader.path.startswith(_LIBRARIES):
+            return cached(loader, module)
+        return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+    loaders.get_code = get_code
 
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -15,7 +16,7 @@ from saliency_lib.metrics import Tally
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes tell further methods apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 _DASHES = ("-", "--", ":", "-.")
-_STYLE = {
+_STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,  # a method's name is text, dollar signs and all
     "pdf.fonttype": 42,

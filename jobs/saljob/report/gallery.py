@@ -40,7 +40,9 @@ class Gallery(NamedTuple):
 def make_gallery(findings: Findings) -> Gallery:
     columns: list[tuple[str, Column, Callable[[Folder, Any], Bytes]]] = []
     if findings.photos:
-        columns.append(("Photo", findings.photos, lambda *file: as_seen(decode(read_picture_file(*file)))))
+        columns.append(
+            ("Photo", findings.photos, lambda *file: as_seen(decode(read_picture_file(*file), reduce=True)))
+        )
     if findings.masks:
         level = findings.mask_level
         columns.append(
@@ -82,7 +84,7 @@ def _cases(findings: Findings) -> dict[str, list[tuple[int, list[float]]]]:
     ends = min(_ROWS_PER_SECTION, (len(ranking) + 1) // 2)
     best, middle, worst = ranking[:ends], ranking[ends:-ends], ranking[ends:][::-1][:ends]
     sections = {"Best cases": best, "Typical cases": _spread(middle, _ROWS_PER_SECTION), "Worst cases": worst}
-    return {title: [(numbers[i], f[i].tolist()) for i in chosen] for title, chosen in sections.items()}
+    return {title: [(int(numbers[i]), f[i].tolist()) for i in chosen] for title, chosen in sections.items()}
 
 
 def _spread(values: np.ndarray, count: int) -> np.ndarray:

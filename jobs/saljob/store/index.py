@@ -26,6 +26,7 @@ ROW = np.dtype(
         ("present", "?"),  # false once the image has left the collection
     ]
 )
+_COLUMNS = ROW.names or ()
 _BUCKET_ROWS = 1024
 
 
@@ -63,6 +64,13 @@ def is_stale(rows: Rows, stamps: NDArray[np.uint64]) -> NDArray[np.bool_]:
     return (rows["stamp"] != stamps) | (stamps == 0)
 
 
+def by_segment(rows: Rows) -> dict[int, NDArray[np.intp]]:
+    """For each segment, which rows are in it, in its own order."""
+    order = np.lexsort((rows["position"], rows["segment"]))
+    segments, starts = np.unique(rows["segment"][order], return_index=True)
+    return dict(zip(segments.tolist(), np.split(order, starts[1:])))
+
+
 def write(folder: Folder, rows: Rows) -> None:
     buckets = len(rows) // _BUCKET_ROWS + 1
     bucket = (rows["key"] % np.uint64(buckets)).astype(np.int64)
@@ -70,11 +78,11 @@ def write(folder: Folder, rows: Rows) -> None:
     sizes = np.bincount(bucket, minlength=buckets)
     slot = np.empty_like(order)
     slot[order] = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    table = np.zeros((buckets, sizes.max() + 1, len(ROW)), np.uint64)
-    for column, name in enumerate(ROW.names or ()):
+    table = np.zeros((buckets, sizes.max() + 1, len(_COLUMNS)), np.uint64)
+    for column, name in enumerate(_COLUMNS):
         table[bucket, slot, column] = rows[name]
     table[:, -1, 0] = 1  # a last row that is not zero tells an empty bucket from a lost one
-    write_array(folder, table, 1, {"columns": ROW.names, "buckets": buckets})
+    write_array(folder, table, 1, {"columns": _COLUMNS, "buckets": buckets})
 
 
 class StoredIndex:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from saljob.errors import DamagedStore
 from saljob.files.folder import Folder, Location
 from saljob.hashing import name_key
-from saljob.store.index import Rows
+from saljob.store.index import Rows, by_segment
 from saljob.store.root import Root
-from saljob.store.segments import SegmentReader
+from saljob.store.segments import Segment, SegmentReader
 from saljob.store.shelf import Shelf
 
 _LOOKUPS_BEFORE_LOADING = 64  # after this many, the whole index is cheaper than a bucket each time
@@ -22,12 +22,10 @@ T = TypeVar("T")
 
 def names_of(rows: Rows, method: Folder) -> NDArray[np.object_]:
     """Each row's image name, which only its segment has."""
-    names, reader = np.empty(len(rows), object), SegmentReader(method)
-    order = np.argsort(rows["segment"])
-    for i, segment, position in zip(
-        order.tolist(), rows["segment"][order].tolist(), rows["position"][order].tolist()
-    ):
-        names[i] = reader.segment(segment).entries[position]["name"]
+    names = np.empty(len(rows), object)
+    for segment, members in by_segment(rows).items():
+        entries = Segment(method, segment).entries
+        names[members] = [entries[position]["name"] for position in rows["position"][members].tolist()]
     return names
 
 

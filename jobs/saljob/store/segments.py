@@ -14,8 +14,8 @@ from saljob.store.arrays import StoredArray, write_array
 
 FULL = 128 << 20  # bytes of maps at which a segment should be committed
 _CHUNK = 1 << 20
-_READ_AHEAD = 8 * _CHUNK
-_OPEN_SEGMENTS = 8
+_READ_AHEAD = 16 * _CHUNK
+_OPEN_SEGMENTS = 4
 
 
 class Origin(NamedTuple):
@@ -100,11 +100,13 @@ class Segment:
         start, size = entry["offset"], entry["shape"][0] * entry["shape"][1]
         if not self._window_start <= start <= self._window_start + len(self._window) - size:
             # Each call to Zarr costs as much as several maps, so reading in order reads ahead.
-            in_order = 0 < position - self._last_position <= 2 and self._last_position >= 0
-            self._window_start, self._window = (
-                start,
-                self._array[start : start + max(size, in_order * _READ_AHEAD)],
+            in_order = self._last_position >= 0 and 0 < position - self._last_position <= 2
+            # Whole chunks, since they are decompressed whole anyway.
+            first, end = (
+                start - start % _CHUNK,
+                -(-(start + max(size, in_order * _READ_AHEAD)) // _CHUNK) * _CHUNK,
             )
+            self._window_start, self._window = first, self._array[first:end]
         self._last_position = position
         pixels = self._window[start - self._window_start :][:size].copy()
         if size > _READ_AHEAD:

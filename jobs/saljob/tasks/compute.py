@@ -105,11 +105,9 @@ class Compute(Task[ComputePlan, ImageItems]):
 
     def _compute(self, i: int, choice: Choice, subject: Subject) -> tuple[Bytes, float]:
         """The map, and the seconds that it took once the picture was decoded."""
-        rgb = subject.picture.rgb
+        rgb, _, shape = subject.picture if choice.is_built_in else subject.whole_picture
         if choice.needs_coarse:
-            check_proportions(
-                subject.coarse, rgb.shape, "image", any_square=isinstance(self.items.coarse[i], str)
-            )
+            check_proportions(subject.coarse, shape, "image", any_square=isinstance(self.items.coarse[i], str))
         started = time.perf_counter()
         if choice.is_built_in:
             method, photo = METHODS[choice.name], subject.photo
@@ -118,7 +116,7 @@ class Compute(Task[ComputePlan, ImageItems]):
         else:
             with borrowed(self.plan, choice) as sandbox:
                 saliency = sandbox(rgb, choice.changes, self._limits)
-        return subject.where_opaque(saliency), time.perf_counter() - started
+        return subject.fitted(saliency), time.perf_counter() - started
 
     def _coarse(self, i: int) -> Bytes:
         address = self.items.coarse[i]

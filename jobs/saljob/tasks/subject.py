@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes
+from saliency_lib.arrays import Bytes, resize
 from saljob.files.decode import Picture, as_seen, decode
 from saljob.hashing import digest
 
@@ -54,8 +54,13 @@ class Subject:
 
     @once
     def picture(self) -> Picture:
-        picture = decode(self.data)
-        return Picture(as_seen(picture), picture.alpha)
+        """For built-in methods, which need no more than a reduced one."""
+        return self._decoded(reduce=True)
+
+    @once
+    def whole_picture(self) -> Picture:
+        is_reduced = self.picture.rgb.shape[:2] != self.picture.shape
+        return self._decoded(reduce=False) if is_reduced else self.picture
 
     @once
     def photo(self) -> Photo:
@@ -63,7 +68,15 @@ class Subject:
 
         return Photo(self.picture.rgb)
 
-    def where_opaque(self, saliency: Bytes) -> Bytes:
-        """Transparent pixels are never salient."""
-        alpha = self.picture.alpha
-        return saliency if alpha is None else np.asarray(cv2.multiply(saliency, alpha, scale=1 / 255))
+    def fitted(self, saliency: Bytes) -> Bytes:
+        """The map at the image's full size. Transparent pixels are never salient."""
+        _, alpha, shape = self.picture
+        return (
+            resize(saliency, shape)
+            if alpha is None
+            else np.asarray(cv2.multiply(saliency, alpha, scale=1 / 255))
+        )
+
+    def _decoded(self, reduce: bool) -> Picture:
+        picture = decode(self.data, reduce=reduce)
+        return picture._replace(rgb=as_seen(picture))

@@ -1,0 +1,120 @@
+"""Data, timing and verdicts for all benchmarks."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from saliency_lib.arrays import Bytes
+
+SALJOB = [sys.executable, "-m", "saljob"]
+_HERE = Path(__file__).parent
+
+
+def arguments(description: str | None, data: str, parts: Sequence[str] = ()) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=lambda path: Path(path).resolve(), help=data)
+    if parts:
+        parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    cv2.setNumThreads(1)
+    return parser.parse_args()
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir())
+
+
+def read(path: Path, mode: str = "RGB") -> Bytes:
+    return np.asarray(Image.open(path).convert(mode))
+
+
+def seconds(work: Callable[..., object], *given: Any, **options: Any) -> float:
+    started = time.perf_counter()
+    work(*given, **options)
+    return time.perf_counter() - started
+
+
+def seconds_for_each(work: Callable[[Any], object], items: Iterable[Any]) -> float:
+    started = time.perf_counter()
+    for item in items:
+        work(item)
+    return time.perf_counter() - started
+
+
+def command(*words: object, **environment: str) -> float:
+    """The seconds that a command takes. It must succeed."""
+    options: dict[str, Any] = {"check": True, "capture_output": True, "env": {**os.environ, **environment}}
+    return seconds(subprocess.run, [*map(str, words)], **options)
+
+
+def link_many(originals: Sequence[Path], folder: Path, count: int) -> Path:
+    """`count` hard links to copies of `originals`, taken in turn, a thousand to a subfolder."""
+    copies: list[Path] = []
+    for i in range(count):
+        original = originals[i % len(originals)]
+        target = folder / f"{i // 1000:04}" / f"{i:07}{original.suffix}"
+        if i % 1000 == 0:
+            target.parent.mkdir(parents=True)
+        if i < len(originals):
+            target.write_bytes(original.read_bytes())
+            copies.append(target)
+        else:
+            target.hardlink_to(copies[i % len(originals)])
+    return folder
+
+
+@contextmanager
+def peer(name: str, requirement: str) -> Iterator[Callable[[Any], Any]]:
+    """Calls a function of peers.py in an environment of its own, since the peers' packages clash with ours."""
+    home = _HERE / ".peers" / name
+    if not (home / "ready").exists():
+        venv.create(home, with_pip=True, clear=True)
+        subprocess.run([home / "bin/pip", "install", "--quiet", requirement, "pillow"], check=True)
+        (home / "ready").touch()
+    words = [str(home / "bin/python"), str(_HERE / "peers.py"), name]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def call(request: Any) -> Any:
+            assert process.stdin and process.stdout
+            print(json.dumps(request, default=str), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield call
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, as the docs have them."""
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()
+
+
+class Verdicts:
+    """Prints each figure beside its target, and fails at the end if any missed."""
+
+    def __init__(self) -> None:
+        self._missed = 0
+
+    def at_least(self, what: str, measured: float, target: float, detail: str = "") -> None:
+        self._record(what, measured, f">= {target:g}", measured >= target, detail)
+
+    def at_most(self, what: str, measured: float, target: float, detail: str = "") -> None:
+        self._record(what, measured, f"<= {target:g}", measured <= target, detail)
+
+    def _record(self, what: str, measured: float, target: str, met: bool, detail: str) -> None:
+        self._missed += not met
+        print(f"{'ok  ' if met else 'MISS'} {what}: {measured:.4g} (target {target}) {detail}", flush=True)
+
+    def exit(self) -> None:
+        sys.exit(1 if self._missed else 0)

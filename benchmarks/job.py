@@ -1,0 +1,155 @@
+"""The job's overhead, through the command and through Python, against bare loops in the same run."""
+
+import io
+import itertools
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+from numcodecs import Zstd
+from PIL import Image
+
+import saliency_lib
+import saljob
+from benchmarks.common import (
+    SALJOB,
+    Verdicts,
+    arguments,
+    command,
+    files_in,
+    link_many,
+    read,
+    seconds,
+    seconds_for_each,
+)
+
+_PHOTOS = 5000
+_WORKERS = 2
+
+
+class Bench:
+    def __init__(self, data: Path, scratch: Path) -> None:
+        self.scratch, self.verdicts, self._numbers = scratch, Verdicts(), itertools.count()
+        self.photos, self.masks = files_in(data / "images"), files_in(data / "masks")
+        self.many, self.ten = self.linked(self.photos, _PHOTOS), self.linked(self.photos, 10)
+
+    def fresh(self) -> Path:
+        return self.scratch / str(next(self._numbers))
+
+    def linked(self, originals: list[Path], count: int) -> Path:
+        return link_many(originals, self.fresh(), count)
+
+    def run(self, images: Path, *options: object, workers: int = _WORKERS, **environment: str) -> float:
+        return command(
+            *SALJOB, "run", images, "--out", self.fresh(), "--workers", workers, *options, **environment
+        )
+
+    def start_up(self, *options: object, workers: int = _WORKERS) -> float:
+        return median(self.run(self.ten, *options, workers=workers) for _ in range(3))
+
+
+def throughput(bench: Bench) -> None:
+    for method in ("w2ms", "dsp"):
+        function = getattr(saliency_lib, method)
+        function(read(bench.photos[0]))
+
+        def bare(function: saliency_lib.SaliencyFunction = function) -> float:
+            return len(bench.photos) / seconds_for_each(lambda path: function(read(path)), bench.photos)
+
+        def python(images: Path, method: str = method) -> float:
+            return seconds(saljob.run, images, method, bench.fresh(), workers=_WORKERS)
+
+        timings = {
+            "command": lambda m=method: bench.run(bench.many, "--method", m) - bench.start_up("--method", m),
+            "Python": lambda: python(bench.many) - median(python(bench.ten) for _ in range(3)),
+        }
+        for interface, timing in timings.items():
+            before, rate, after = bare(), (_PHOTOS - 10) / timing(), bare()
+            loop = (before + after) / 2
+            detail = f"{rate:.0f} photos/s; the loop {loop:.0f}"
+            bench.verdicts.at_least(
+                f"{method}, {interface} / two bare loops", rate / (_WORKERS * loop), 0.85, detail
+            )
+
+
+def with_masks(bench: Bench) -> None:
+    masks = bench.linked(bench.masks, _PHOTOS)
+    bench.start_up("--masks", masks)
+    ratio = bench.run(bench.many, "--masks", masks) / bench.run(bench.many)
+    bench.verdicts.at_most("w2ms with masks / without", ratio, 1.5)
+
+
+def large_photo(photos: list[Path], path: Path) -> Path:
+    """A 24 MP JPEG with a camera's grain, enlarged from a small photo."""
+    pixels = cv2.resize(read(photos[0]), (6000, 4000), interpolation=cv2.INTER_CUBIC)
+    grain = np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
+    Image.fromarray(cv2.add(pixels, grain)).save(path, quality=90)
+    return path
+
+
+def large_photos(bench: Bench) -> None:
+    originals = [large_photo(bench.photos[i:], bench.scratch / f"large{i}.jpg") for i in range(4)]
+    folder, count = bench.linked(originals, 40), 40
+    for method in ("w2ms", "dsp"):
+        each = (
+            bench.run(folder, "--method", method, workers=1) - bench.start_up("--method", method, workers=1)
+        ) / count
+        files = [path.read_bytes() for path in originals] * 3
+        decoding = seconds_for_each(lambda data: Image.open(io.BytesIO(data)).load(), files) / len(files)
+        detail = f"{1000 * each:.0f} against {1000 * decoding:.0f} ms"
+        bench.verdicts.at_most(f"{method}, a 24 MP photo / Pillow's decoding", each / decoding, 3, detail)
+
+
+def start_up(bench: Bench) -> None:
+    yardstick = median(command(sys.executable, "-c", "import distributed") for _ in range(5))
+    for method in ("w2ms", "dsp"):
+        took = bench.start_up("--method", method)
+        bench.verdicts.at_most(
+            f"{method}, 10 photos / import distributed", took / yardstick, 5, f"{took:.2f} s"
+        )
+    for word in ("--help", "methods"):
+        took = median(command(*SALJOB, word) for _ in range(5))
+        bench.verdicts.at_most(f"{word} / import distributed", took / yardstick, 0.5, f"{took:.3f} s")
+    for method in ("w2ms", "dsp"):
+        took = bench.run(bench.ten, "--method", method, NUMBA_CACHE_DIR=str(bench.fresh()))
+        bench.verdicts.at_most(f"{method}, the first run, seconds", took, 30)
+
+
+def reading(bench: Bench) -> None:
+    store = bench.fresh()
+    saljob.run(bench.many, "dsp", store, workers=_WORKERS)
+    maps = list(saljob.open(store)["dsp"].values())
+    codec = Zstd(level=1)
+    compressed = [codec.encode(saliency) for saliency in maps]
+    took = median(seconds(lambda: seconds_for_each(len, saljob.open(store)["dsp"].values())) for _ in range(3))
+    ratio = took / median(seconds_for_each(codec.decode, compressed) for _ in range(3))
+    bench.verdicts.at_most("reading in order / bare decompression", ratio, 3, f"{len(maps) / took:.0f} maps/s")
+
+    def bare_export() -> None:
+        (folder := bench.fresh()).mkdir()
+        with ThreadPoolExecutor(_WORKERS) as threads:
+            list(threads.map(lambda i: cv2.imwrite(f"{folder}/{i}.png", maps[i]), range(len(maps))))
+
+    bare = median(seconds(bare_export) for _ in range(3))
+    exports = {
+        "command": lambda: command(*SALJOB, "export", store, bench.fresh(), "--workers", _WORKERS),
+        "Python": lambda: seconds(saljob.export, store, bench.fresh(), workers=_WORKERS),
+    }
+    for interface, export in exports.items():
+        took = median(export() for _ in range(3))
+        detail = f"{len(maps) / took:.0f} maps/s"
+        bench.verdicts.at_least(f"export, {interface} / a bare OpenCV loop", bare / took, 0.7, detail)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (throughput, with_masks, large_photos, start_up, reading)}
+    given = arguments(__doc__, "a data set, with images/ and masks/", list(parts))
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(given.data, Path(scratch))
+        for part in given.only:
+            parts[part](bench)
+    bench.verdicts.exit()

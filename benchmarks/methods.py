@@ -1,0 +1,110 @@
+"""Each method's rate on one thread, against OpenCV's fine-grained saliency in the same run."""
+
+import cProfile
+import pstats
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from skimage import data as samples
+
+import saliency_lib
+from benchmarks.common import Verdicts, arguments, files_in, peer, print_table, read, seconds_for_each
+from saliency_lib.arrays import Bytes, Floats, resize
+from saliency_lib.toolkit.photo import Photo
+
+_TURN = 25  # photos; we and the peer take turns, so that both meet the same machine
+_EVERY = [name for name, method in saliency_lib.METHODS.items() if not method.needs_coarse]
+_STAGES = {
+    "w2ms": {
+        "CIELab": ["lab"],
+        "SLIC and region geometry": ["superpixels"],
+        "Gaussians": ["fit_gaussians"],
+        "W2 distances": ["wasserstein"],
+        "clustering": ["soft_clusters"],
+        "global and local saliency": ["global_saliency", "local_contrast"],
+        "Saliency Flow": ["saliency_flow"],
+    },
+    "dsp": {
+        "CIELab": ["lab"],
+        "SLIC and region geometry": ["superpixels"],
+        "graph-based segments": ["segments"],
+        "features": ["feature_bins"],
+        "histograms and chi-square": ["_histograms", "_chi_square"],
+        "distribution prior": ["distribution_saliency"],
+        "propagation": ["propagate"],
+        "sigmoid and bilateral filter": ["sigmoid", "bilateral"],
+    },
+}
+
+
+def all_methods(rgb: Bytes) -> list[Floats]:
+    photo, methods = Photo(rgb), map(saliency_lib.METHODS.__getitem__, _EVERY)
+    return [photo.full_size(method.analyse(photo, method.parameters())) for method in methods]
+
+
+def rates(paths: list[Path], verdicts: Verdicts) -> None:
+    functions: dict[str, Callable[[Bytes], Any]] = {name: getattr(saliency_lib, name) for name in _EVERY}
+    functions |= {"refine": lambda rgb: saliency_lib.refine(rgb, rgb[..., 0]), "all": all_methods}
+    for function in functions.values():
+        function(read(paths[0]))
+    total: dict[str, float] = dict.fromkeys(["opencv", *functions], 0)
+    with peer("opencv", "opencv-contrib-python-headless") as opencv:
+        for start in range(0, len(paths), _TURN):
+            turn = paths[start : start + _TURN]
+            total["opencv"] += opencv(turn)
+            photos = [*map(read, turn)]
+            for name, function in functions.items():
+                total[name] += seconds_for_each(function, photos)
+    print(f"OpenCV: {1000 * total['opencv'] / len(paths):.1f} ms a photo")
+    for name in (*_EVERY, "refine"):
+        detail = f"{1000 * total[name] / len(paths):.2f} ms"
+        verdicts.at_least(f"{name} / OpenCV", total["opencv"] / total[name], 4 if name == "dsps" else 2, detail)
+    detail = f"{1000 * total['all'] / len(paths):.1f} ms"
+    verdicts.at_most(
+        "all / the sum of its parts", total["all"] / sum(total[name] for name in _EVERY), 1, detail
+    )
+
+
+def unusual_pictures(paths: list[Path], verdicts: Verdicts) -> None:
+    photos = [*map(read, paths[:40])]
+    height, width = 300, 400
+    nearly_flat = np.full((height, width, 3), 120, np.uint8)
+    nearly_flat[0, 0] = 0  # a wholly flat picture takes no time at all
+    kinds = {
+        "textured": np.dstack([samples.gravel(), samples.grass(), samples.brick()])[:height, :width].copy(),
+        "flat": nearly_flat,
+        "noisy": np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8),
+        "panorama": np.hstack([resize(photo, (100, 150)) for photo in photos[:8]]),
+    }
+    usual = {name: seconds_for_each(getattr(saliency_lib, name), photos) / len(photos) for name in _EVERY}
+    for kind, picture in kinds.items():
+        ratios = {n: seconds_for_each(getattr(saliency_lib, n), [picture] * 10) / 10 / usual[n] for n in _EVERY}
+        worst = max(ratios, key=ratios.__getitem__)
+        detail = f"({worst}); w2ms {ratios['w2ms']:.1f}, dsp {ratios['dsp']:.1f}"
+        verdicts.at_most(f"{kind} / a photo, slowest method", ratios[worst], 3, detail)
+
+
+def stages(paths: list[Path], _: Verdicts) -> None:
+    photos = [*map(read, paths[:200])]
+    for name, groups in _STAGES.items():
+        getattr(saliency_lib, name)(photos[0])
+        with cProfile.Profile() as profile:
+            total = seconds_for_each(getattr(saliency_lib, name), photos)
+        spent: Counter[str] = Counter()
+        for (file, _line, function), timings in pstats.Stats(profile).stats.items():  # type: ignore[attr-defined]
+            spent[function] += timings[3] * ("saliency_lib" in file)
+        spent["superpixels"] -= spent["lab"]  # the first segmentation asks for the colours
+        shares = {stage: sum(spent[function] for function in group) / total for stage, group in groups.items()}
+        shares["the rest"] = 1 - sum(shares.values())
+        print_table([name, "share"], [(stage, f"{share:.0%}") for stage, share in shares.items()])
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (rates, unusual_pictures, stages)}
+    given, verdicts = arguments(__doc__, "a data set, with images/", list(parts)), Verdicts()
+    for part in given.only:
+        parts[part](files_in(given.data / "images"), verdicts)
+    verdicts.exit()

@@ -1,0 +1,54 @@
+"""The peers' side of the benchmarks. It runs in their environments: a JSON request a line, and an answer."""
+
+import json
+import sys
+import time
+import warnings
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+
+def opencv(paths: list[str]) -> float:
+    """Seconds for fine-grained saliency on these photos."""
+    photos = [cv2.imread(path) for path in paths]
+    saliency = cv2.saliency.StaticSaliencyFineGrained_create()  # type: ignore[attr-defined]
+    saliency.computeSaliency(photos[0])
+    started = time.perf_counter()
+    for photo in photos:
+        saliency.computeSaliency(photo)
+    return time.perf_counter() - started
+
+
+def pysodmetrics(pairs: list[list[str]]) -> dict[str, Any]:
+    """The scores of these (map, mask) files, and the seconds that they took."""
+    import py_sod_metrics as sod
+
+    warnings.simplefilter("ignore")
+    metrics = [sod.Fmeasure(), sod.MAE(), sod.Smeasure(), sod.Emeasure(), sod.WeightedFmeasure()]
+    arrays = [[np.asarray(Image.open(path).convert("L")) for path in pair] for pair in pairs]
+    started = time.perf_counter()
+    for saliency, mask in arrays:
+        for metric in metrics:
+            metric.step(saliency, mask)
+    elapsed = time.perf_counter() - started
+    results = {name: value for metric in metrics for name, value in metric.get_results().items()}
+    precision, recall = results["pr"]["p"], results["pr"]["r"]
+    scores = {
+        "max_f_pr": (1.3 * precision * recall / np.maximum(0.3 * precision + recall, 1e-300)).max(),
+        "mae": results["mae"],
+        "s_measure": results["sm"],
+        "weighted_f": results["wfm"],
+    }
+    for ours, theirs in (("f", results["fm"]), ("e", results["em"])):
+        scores |= {f"max_{ours}": theirs["curve"].max(), f"mean_{ours}": theirs["curve"].mean()}
+        scores[f"adaptive_{ours}"] = theirs["adp"]
+    return {"seconds": elapsed, "scores": {name: float(value) for name, value in scores.items()}}
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    for line in sys.stdin:
+        print(json.dumps(globals()[sys.argv[1]](json.loads(line))), flush=True)

@@ -1,0 +1,167 @@
+"""The tables of docs/results.md and docs/methods.md, and the plot of quality against speed."""
+
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import saliency_lib
+from benchmarks.common import Verdicts, arguments, files_in, print_table, read
+from saliency_lib.arrays import Bytes, resize, to_bytes
+from saliency_lib.metrics import Tally, Truth, score
+
+SETS = ("ASD", "ECSSD", "SOD", "PASCAL-S")
+_PLOT = Path(__file__).parents[1] / "docs/images/quality_speed.png"
+_SHOWN = ("max_f_pr", "adaptive_f", "mae")
+_FLOORS = {
+    ("w2ms", "ASD"): {"adaptive_f": 0.86, "mcc": 0.82},
+    ("w2ms", "ECSSD"): {"max_f_pr": 0.67},
+    ("dsp", "ASD"): {"max_f_pr": 0.92},
+    ("dsp", "ECSSD"): {"max_f_pr": 0.79, "adaptive_f": 0.74},
+    ("dsp", "SOD"): {"max_f_pr": 0.72},
+    ("dsp", "PASCAL-S"): {"max_f_pr": 0.635},
+    ("ft", "ECSSD"): {"max_f_pr": 0.40},
+    **{
+        (name, "ASD"): {"max_f_pr": floor}
+        for name, floor in {
+            "mr": 0.875,
+            "mc": 0.875,
+            "rbd": 0.86,
+            "bsca": 0.855,
+            "sf": 0.81,
+            "gs": 0.81,
+        }.items()
+    },
+}
+_ABLATIONS: list[tuple[str, dict[str, Any]]] = [
+    *[("w2ms", changes) for changes in ({}, {"flow": False}, {"scales": 1})],
+    *[("w2ms", changes) for changes in ({"compactness": 10}, {"candidates": 1000})],
+    ("dsp", {}),
+    *[("dsp", {name: False}) for name in ("sinks", "gradient", "distribution", "refinement", "crop_frames")],
+    ("dsp", {"area": 300}),
+    ("dsps", {}),
+    ("dgb", {}),
+]
+_BORROWINGS: list[tuple[str, dict[str, Any]]] = [
+    *[(name, changes) for name in ("mr", "mc", "bsca") for changes in ({}, {"dsp_metric": True})],
+    ("bsca", {"dsp_metric": True, "sinks": True}),
+]
+
+
+class Result(NamedTuple):
+    maps: list[Bytes]
+    scores: dict[str, float]
+    milliseconds: float
+
+
+@cache
+def load(folder: Path) -> tuple[list[Bytes], list[Truth]]:
+    return [*map(read, files_in(folder / "images"))], [
+        Truth(read(p, "L") > 128) for p in files_in(folder / "masks")
+    ]
+
+
+def scores_of(folder: Path, maps: list[Bytes]) -> dict[str, float]:
+    return sum(
+        (Tally.of(score(saliency, truth)) for saliency, truth in zip(maps, load(folder)[1])), Tally()
+    ).scores()
+
+
+def given_maps(folder: Path, name: str) -> list[Bytes]:
+    return [
+        resize(read(p, "L"), truth.mask.shape)
+        for p, truth in zip(files_in(folder / "maps" / name), load(folder)[1])
+    ]
+
+
+def measure(folder: Path, method: str, changes: dict[str, Any], *coarse: list[Bytes]) -> Result:
+    function, inputs = getattr(saliency_lib, method), list(zip(load(folder)[0], *coarse))
+    function(*inputs[0], **changes)
+    started = time.perf_counter()
+    maps = [to_bytes(function(*each, **changes)) for each in inputs]
+    milliseconds = 1000 * (time.perf_counter() - started) / len(maps)
+    return Result(maps, scores_of(folder, maps), milliseconds)
+
+
+def cell(scores: dict[str, float]) -> str:
+    return " / ".join(f"{scores[name]:.3f}".lstrip("0") for name in _SHOWN)
+
+
+def label(method: str, changes: dict[str, Any]) -> str:
+    settings = ",".join(f"{name}={value}".lower() for name, value in changes.items())
+    return f"`{method}[{settings}]`" if changes else f"`{method}`"
+
+
+def ranking(data: Path, verdicts: Verdicts) -> None:
+    rows, points = [], {}
+    for method in (name for name, entry in saliency_lib.METHODS.items() if not entry.needs_coarse):
+        results = {name: measure(data / name, method, {}) for name in SETS}
+        points[method] = (results["ECSSD"].milliseconds, results["ECSSD"].scores["max_f_pr"])
+        rows.append(
+            [f"`{method}`", *(cell(result.scores) for result in results.values()), f"{points[method][0]:.1f}"]
+        )
+        for name, result in results.items():
+            for key, floor in _FLOORS.get((method, name), {}).items():
+                verdicts.at_least(f"{method} {name} {key}", result.scores[key], floor)
+        if method == "dsp":
+            verdicts.at_most("dsp ECSSD mae", results["ECSSD"].scores["mae"], 0.148)
+    print_table(["method", *SETS, "ms"], sorted(rows, key=lambda row: row[2], reverse=True))
+
+    figure = Figure((6.4, 4), dpi=130, layout="constrained")
+    axes = figure.add_subplot(xlabel="Milliseconds per image, one thread", ylabel="max_f_pr on ECSSD")
+    for method, point in points.items():
+        axes.scatter(
+            *point, color="#d55e00" if method in ("w2ms", "dsp", "dsps", "dgb") else "#0072b2", zorder=2
+        )
+        axes.annotate(method, point, xytext=(6, -3), textcoords="offset points", fontsize=9)
+    axes.set_xlim(0, 1.12 * max(time for time, _ in points.values()))
+    axes.grid(color="#e6e6e6")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(_PLOT)
+
+
+def ablations(data: Path, _: Verdicts) -> None:
+    for variants in (_ABLATIONS, _BORROWINGS):
+        rows = [
+            [label(*variant), *(cell(measure(data / name, *variant).scores) for name in SETS)]
+            for variant in variants
+        ]
+        print_table(["variant", *SETS], rows)
+
+
+def refinement(data: Path, verdicts: Verdicts) -> None:
+    folder, rows = data / "ECSSD", []
+    for name, floor in {"FT": 0.65, "RC": 0.795, "DRFI": 0.805}.items():
+        coarse = given_maps(folder, name)
+        refined = measure(folder, "refine", {}, coarse).scores
+        verdicts.at_least(f"refine {name} max_f_pr", refined["max_f_pr"], floor)
+        rows.append([name, cell(scores_of(folder, coarse)), cell(refined)])
+    print_table(["maps", "as given", "refined"], rows)
+
+
+def fidelity(data: Path, verdicts: Verdicts) -> None:
+    """Against the maps of other people's implementations."""
+    variants: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in ("rc", "gs", "mr", "rbd", "sf")]
+    rows = []
+    for method, changes in [*variants, ("sf", {"normalise": False})]:
+        folder, name = data / ("ECSSD" if method == "rc" else "PASCAL-S"), label(method, changes)
+        maps, ours = given_maps(folder, method.upper()), measure(folder, method, changes)
+        theirs = scores_of(folder, maps)
+        correlation = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(ours.maps, maps)])
+        verdicts.at_least(f"{name} max_f_pr - theirs", ours.scores["max_f_pr"] - theirs["max_f_pr"], -0.015)
+        verdicts.at_most(f"{name} mae - theirs", ours.scores["mae"] - theirs["mae"], 0.02)
+        if name != "`sf`":  # those maps leave out the paper's normalisation, which the next row matches
+            verdicts.at_least(f"{name} correlation", float(correlation), 0.8)
+        rows.append([name, folder.name, cell(ours.scores), cell(theirs), f"{correlation:.2f}"])
+    print_table(["method", "data", "ours", "theirs", "correlation"], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (ranking, ablations, refinement, fidelity)}
+    given, verdicts = arguments(__doc__, f"a folder with {', '.join(SETS)}", list(parts)), Verdicts()
+    for part in given.only:
+        parts[part](given.data, verdicts)
+    verdicts.exit()

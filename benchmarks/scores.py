@@ -1,0 +1,30 @@
+"""Our scores against PySODMetrics: their agreement, and their time on one thread."""
+
+from pathlib import Path
+
+from benchmarks.common import Verdicts, arguments, files_in, peer, read, seconds
+from saliency_lib.arrays import Bytes
+from saliency_lib.metrics import Tally, Truth, score
+
+
+def tally(pairs: list[tuple[Bytes, Bytes]]) -> Tally:
+    return sum((Tally.of(score(saliency, Truth(mask > 128))) for saliency, mask in pairs), Tally())
+
+
+def main(data: Path) -> None:
+    verdicts, masks = Verdicts(), {path.stem: path for path in files_in(data / "masks")}
+    with peer("pysodmetrics", "pysodmetrics==1.6.2") as pysodmetrics:
+        for folder in files_in(data / "maps"):
+            paths = [(path, masks[path.stem]) for path in files_in(folder)]
+            pairs = [(read(saliency, "L"), read(mask, "L")) for saliency, mask in paths]
+            theirs, ours = pysodmetrics(paths), tally(pairs).scores()
+            gap = max(abs(ours[name] - value) for name, value in theirs["scores"].items())
+            verdicts.at_most(f"{folder.name}: largest difference", gap, 1e-4)
+            elapsed = seconds(tally, pairs)
+            detail = f"{1000 * elapsed / len(pairs):.2f} against {1000 * theirs['seconds'] / len(pairs):.1f} ms"
+            verdicts.at_most(f"{folder.name}: time / PySODMetrics", elapsed / theirs["seconds"], 0.25, detail)
+    verdicts.exit()
+
+
+if __name__ == "__main__":
+    main(arguments(__doc__, "a data set, with masks/ and maps/NAME/").data)

@@ -1,0 +1,22 @@
+"""Methods and parameters as text."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields
+
+from saliency_lib import METHODS
+
+
+def spelled(value: object) -> str:
+    """As `--set` takes it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def method_lines() -> Iterator[str]:
+    for method in METHODS.values():
+        yield f"{method.name}: {method.summary} ({method.paper})"
+        for setting in fields(method.parameters):
+            assignment = f"{setting.name}={spelled(setting.default)}"
+            yield f"    {assignment:<20}{setting.metadata['meaning']}"
+    yield "\n`all` is every method but refine. package.module:function is a function of your own."
+    yield "OMRON is reported to have patented manifold-ranking saliency, which dsp, dsps, refine and mr use."
