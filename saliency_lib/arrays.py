@@ -17,10 +17,13 @@ _NOISE = 1e-5
 
 def unit_range(values: Floats) -> Floats:
     """Scale to [0, 1] as float32. Values that are all the same become 0."""
-    low, high = float(values.min()), float(values.max())
+    values = values.astype(np.float32, copy=False)
+    low, high, _, _ = cv2.minMaxLoc(values.reshape(1, -1))
     if high - low <= _NOISE * max(abs(low), abs(high), 1e-30):
         return np.zeros(values.shape, np.float32)
-    return ((values - low) / (values.max() - values.min())).astype(np.float32, copy=False)
+    shifted = values - np.float32(low)
+    shifted /= np.float32(high) - np.float32(low)
+    return shifted
 
 
 def to_bytes(saliency: Floats) -> Bytes:

@@ -51,18 +51,15 @@ def _two_levels(photo: Photo, parameters: Dsp) -> list[Regions]:
 
 
 def _fuse(photo: Photo, levels: list[Regions], parameters: Dsp, given: Floats | None = None) -> Floats:
-    shape = photo.sample_shape if parameters.refinement else photo.shape
-    total = np.zeros(shape, np.float32)
+    maps = []
     for regions in levels:
         coarse = coarse_map(photo, regions, parameters) if given is None else unit_range(regions.pool(given))
         distance = chi_square(photo, regions, parameters.gradient)
         background = background_seeds(photo, regions, parameters.gradient, parameters.distribution)
-        total += resize(
-            regions.paint(propagate(coarse, regions, distance, background, parameters.sinks)), shape
-        )
-    fused = unit_range(total)
+        maps.append(regions.paint(propagate(coarse, regions, distance, background, parameters.sinks)))
     if not parameters.refinement:
-        return fused
+        return unit_range(np.add.reduce([resize(level, photo.shape) for level in maps]))
+    fused = unit_range(np.add.reduce([resize(level, photo.sample_shape) for level in maps]))
     return unit_range(bilateral(sigmoid(fused), photo.lab_bytes, _BILATERAL_CELL, _BILATERAL_COLOUR))
 
 

@@ -14,8 +14,8 @@ _BAND_PIXELS = 1 << 19
 def bilateral(saliency: Floats, guide: Bytes, cell: int, colour_scale: float) -> Floats:
     """Smooth a map, of any size, within the edges of an (H, W, 3) guide, over about `cell` pixels."""
     cells = (-(-guide.shape[0] // cell), -(-guide.shape[1] // cell))
-    bands = upsample(resize(saliency, cells), resize(guide, cells), guide, colour_scale)
-    return np.concatenate([band for _, band in bands])
+    bands = [band for _, band in upsample(resize(saliency, cells), resize(guide, cells), guide, colour_scale)]
+    return bands[0] if len(bands) == 1 else np.concatenate(bands)
 
 
 def upsample(

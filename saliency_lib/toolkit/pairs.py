@@ -20,20 +20,38 @@ def decay(distance: Floats, rate: float) -> Floats:
 
 def weighted_sum(weights: Floats, values: Floats) -> Floats:
     """`weights @ values` for (N,) values, with a result that does not depend on BLAS or its threads."""
-    return np.einsum("ij,j->i", weights, values.astype(weights.dtype, copy=False))
+    return _row_sums(weights, values[None])[1]
 
 
 def weighted_mean(weights: Floats, values: Floats) -> Floats:
     """For each row of (M, N) weights, the mean of (N,) values or of its own row of (M, N) values."""
-    total = weighted_sum(weights, values) if values.ndim == 1 else np.einsum("ij,ij->i", weights, values)
-    return total / np.einsum("ij->i", weights)
+    mass, total = _row_sums(weights, np.atleast_2d(values))
+    return total / mass
 
 
 def spatial_variance(weights: Floats, position: Floats) -> Floats:
-    """For each row of (M, N) weights, the weighted variance of the (N, 2) positions."""
-    y, x = (position - position.mean(axis=0)).T
+    """For each row of (M, N) weights, the weighted variance of the (N, 2) positions in [0, 1]."""
+    y, x = (position - 0.5).T
     mean_y, mean_x, mean_square = (weighted_mean(weights, value) for value in (y, x, y * y + x * x))
     return mean_square - mean_y**2 - mean_x**2
+
+
+def _row_sums(weights: Floats, values: Floats) -> Floats:
+    return _mass_and_total(np.ascontiguousarray(weights, np.float32), np.ascontiguousarray(values, np.float32))
+
+
+@kernel
+def _mass_and_total(weights: Floats, values: Floats) -> Floats:
+    """(2, M): each row's sum, and its dot product with its row of `values`, or with the only one."""
+    sums = np.empty((2, len(weights)), np.float32)
+    for i in range(len(weights)):
+        row = values[i % len(values)]
+        mass = total = np.float32(0)
+        for j in range(weights.shape[1]):
+            mass += weights[i, j]
+            total += weights[i, j] * row[j]
+        sums[0, i], sums[1, i] = mass, total
+    return sums
 
 
 @kernel

@@ -21,6 +21,10 @@ LONGEST_WORKING_SIDE = 2000
 _THUMBNAIL_PIXELS = 40_000
 _ENLARGING_COLOUR_SCALE = 12  # RGB levels
 
+# Once glibc has freed a block this large, it keeps freed memory for reuse. Until then it hands each image's
+# arrays back to the system and faults them in again, which adds half to a method's time.
+np.empty(24 << 20, np.uint8)
+
 Step = TypeVar("Step", bound=Callable[..., Any])
 
 
