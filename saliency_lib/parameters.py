@@ -57,7 +57,7 @@ class Dsp(Dgb):
 
 @dataclass(frozen=True)
 class Rc(Parameters):
-    scale: float = setting(200.0, "k of the graph-based segmentation", (1, 10_000))
+    scale: float = setting(150.0, "k of the graph-based segmentation", (1, 10_000))
 
 
 @dataclass(frozen=True)

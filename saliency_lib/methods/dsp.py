@@ -53,9 +53,9 @@ def _two_levels(photo: Photo, parameters: Dsp) -> list[Regions]:
 def _fuse(photo: Photo, levels: list[Regions], parameters: Dsp, given: Floats | None = None) -> Floats:
     maps = []
     for regions in levels:
-        coarse = coarse_map(photo, regions, parameters) if given is None else unit_range(regions.pool(given))
         distance = chi_square(photo, regions, parameters.gradient)
         background = background_seeds(photo, regions, parameters.gradient, parameters.distribution)
+        coarse = coarse_map(photo, regions, parameters) if given is None else adopted(given, regions, background)
         maps.append(regions.paint(propagate(coarse, regions, distance, background, parameters.sinks)))
     if not parameters.refinement:
         return unit_range(np.add.reduce([resize(level, photo.shape) for level in maps]))
@@ -86,6 +86,11 @@ def coarse_map(photo: Photo, regions: Regions, parameters: Dgb) -> Floats:
     distance += _DISTANCE_TO_SEED * np.sqrt(regions.squared_apart[seeds])
     nearest = max(1, round(len(distance) * _NEAREST_SEEDS))
     return unit_range(np.sort(distance.T.copy())[:, :nearest].sum(axis=1))
+
+
+def adopted(given: Floats, regions: Regions, background: Bools) -> Floats:
+    """Another method's map as the coarse one. The root keeps a few bright spots from making all else a sink."""
+    return np.sqrt(unit_range(regions.pool(given))) * ~background
 
 
 def centre_weighted(coarse: Floats, regions: Regions) -> Floats:

@@ -13,7 +13,8 @@ from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.similarity import neighbour_weights
 
-_ALPHA = 0.99
+_ALPHA = 0.985
+_FOREGROUND = 1.1  # times the first stage's mean
 
 
 @inside_frame
@@ -25,7 +26,7 @@ def mr(photo: Photo, parameters: Propagation) -> Floats:
         coarse = coarse_map(photo, regions, Dgb())
     else:
         coarse = np.prod([1 - rank(side) for side in regions.sides], axis=0)
-    return regions.paint(rank(coarse > coarse.mean()))
+    return regions.paint(rank(coarse > _FOREGROUND * coarse.mean()))
 
 
 def ranking(weights: Floats, regions: Regions) -> Callable[[Bools], Floats]:
