@@ -55,7 +55,9 @@ def _fuse(photo: Photo, levels: list[Regions], parameters: Dsp, given: Floats | 
     for regions in levels:
         distance = chi_square(photo, regions, parameters.gradient)
         background = background_seeds(photo, regions, parameters.gradient, parameters.distribution)
-        coarse = coarse_map(photo, regions, parameters) if given is None else adopted(given, regions, background)
+        coarse = (
+            coarse_map(photo, regions, parameters) if given is None else adopted(given, regions, background)
+        )
         maps.append(regions.paint(propagate(coarse, regions, distance, background, parameters.sinks)))
     if not parameters.refinement:
         return unit_range(np.add.reduce([resize(level, photo.shape) for level in maps]))

@@ -81,9 +81,18 @@ def decode_mask(data: bytes, level: int) -> Bools:
         red, green, blue = (np.asarray(band) for band in image.convert("RGB").split())
         brightest = np.maximum(np.maximum(red, green), blue)
         if (brightest - np.minimum(np.minimum(red, green), blue)).max() > _GREY_TOLERANCE:
-            return np.asarray(brightest > brightest.max() // 2)  # halfway, for JPEG's blurred edges
+            return _not_black(brightest)
     grey = _pixels(image, "L")
     return grey > (level if grey.max() > 1 else 0)
+
+
+def _not_black(brightest: Bytes) -> Bools:
+    """Of a coloured mask, given each pixel's brightest channel."""
+    if brightest.min() > _GREY_TOLERANCE and np.ptp(brightest):
+        raise BadImage("it is in colour with no black background, so what is object is unclear")
+    # Near-black values mean edges blurred by JPEG or resizing, where the outline lies halfway.
+    is_blurred = ((brightest > 0) & (brightest <= _GREY_TOLERANCE)).any()
+    return brightest > (brightest.max() // 2 if is_blurred else 0)
 
 
 @contextmanager

@@ -20,5 +20,6 @@ def encode_png(pixels: Bytes) -> bytes:
     header = struct.pack(">IIBBxxx", width, height, 8, _COLOUR_TYPES[rows.shape[1] // width])
     chunks = (b"IHDR" + header, b"IDAT" + isal_zlib.compress(lines.data, 2), b"IEND")
     return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk)) for chunk in chunks
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk))
+        for chunk in chunks
     )

@@ -79,13 +79,14 @@ def scan_images(location: Location, apart_from: Sequence[Folder]) -> Listing:
 
 
 def extension(name: str) -> str:
-    return name.rpartition(".")[2].lower()
+    _, dot, ending = name.rpartition(".")
+    return ending.lower() if dot else ""
 
 
 def _common_folder(home: Folder, lines: set[str]) -> tuple[Folder, list[str]]:
     """The list's own folder if it holds all entries, else the deepest that does; and the names below it."""
     paths = [line if "://" in line or line.startswith("/") else f"{home}/{line}" for line in lines]
-    paths = [path if "://" in path else os.path.normpath(path) for path in paths]
+    paths = list({path if "://" in path else os.path.normpath(path) for path in paths})
     root = home.location.rstrip("/")
     if not all(path.startswith(f"{root}/") for path in paths):
         root = os.path.commonprefix(paths).rpartition("/")[0]  # noqa: RUF071 (commonpath would mangle URLs)

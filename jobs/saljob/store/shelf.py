@@ -30,7 +30,7 @@ class Shelf:
 
     @property
     def is_settled(self) -> bool:
-        return self.attributes.get("indexed") == self.attributes.get("run", -1)
+        return 0 < self.attributes.get("indexed", 0) == self.attributes["run"]
 
     def stored_index(self) -> StoredIndex:
         return StoredIndex(self.folder / "index" / str(self.attributes.get("indexed")))

@@ -1,0 +1,48 @@
+import pytest
+
+from saljob import SaljobError
+from saljob.files.pairing import pair
+
+
+def partners(names, others):
+    return [others[j] if j >= 0 else None for j in pair(names, others, "mask", "masks").partner]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}.png", "{}.BMP", "{}.jpg", "{}.jpg.png", "{}_gt.png", "{}-Mask.png", "{}_RC.png", "{}_wCtr_Opt.png"],
+)
+def test_forms_of_a_name(form):
+    stems = ["a/1", "b/1", "1", "10", "0_1_2", "cat_photo", "v1.2"]
+    others = [form.format(stem) for stem in stems]
+    assert partners([f"{stem}.jpg" for stem in stems], others[::-1]) == others
+
+
+def test_letter_case_and_accents():
+    assert partners(["Caf\u00e9.jpg"], ["cafe\u0301.png"]) == ["cafe\u0301.png"]
+    assert partners(["a.jpg", "A.jpg"], ["A.png", "a.png"]) == ["a.png", "A.png"]
+
+
+def test_equal_stems():
+    assert partners(["a.jpg", "a.png"], ["a.png.png", "a.jpg.png"]) == ["a.jpg.png", "a.png.png"]
+
+
+def test_another_pictures_mask_is_not_taken():
+    names = [f"{i}.jpg" for i in range(8)]
+    masks = [f"{i}.png" for i in range(8)]
+    pairing = pair([*names, "cat.jpg", "img.jpg"], [*masks, "cat_black.png", "img_2.png"], "mask", "masks")
+    assert pairing.unused == ["cat_black.png", "img_2.png"]
+
+
+@pytest.mark.parametrize(
+    ("names", "masks", "why"),
+    [
+        (["a.jpg"], ["a.png", "a.bmp"], "a.bmp or a.png"),
+        (["a.jpg", "a.png"], ["a.png"], "a.jpg or a.png"),
+        (["a.jpg"], ["a_RC.png", "a_FT.png"], "a_FT.png or a_RC.png"),
+        (["a.jpg"], ["b.png"], "b.png and a.jpg"),
+    ],
+)
+def test_ambiguity_is_explained(names, masks, why):
+    with pytest.raises(SaljobError, match=why):
+        pair(names, masks, "mask", "masks")
