@@ -20,6 +20,9 @@ _STRENGTH = 20  # of λ in Eq. 4
 _ALPHA = 0.99
 _CENTRE_SIGMA = 1 / 3
 _DEGREE_POWER = 0.3
+# A plain object on a plain ground may be one region each. Without these two, the object would get nothing
+# from any neighbour, and the ground would get all of the object's rank through its only, weak, link.
+_LEAK, _KEPT = 0.005, 2
 _BILATERAL_CELL, _BILATERAL_COLOUR = 4, 15  # pixels; CIELab levels
 
 
@@ -108,15 +111,16 @@ def propagate(coarse: Floats, regions: Regions, distance: Floats, background: Bo
     """
     linked = with_clique(regions.within_two_steps, background)
     weights = decay(distance, _STRENGTH * (1 - distance.mean())) * linked
-    degree = degrees(weights)
-    seeds = centre_weighted(coarse, regions) * degree**_DEGREE_POWER
+    degree = degrees(weights) + np.float32(_LEAK)
+    weighted = centre_weighted(coarse, regions)
+    seeds = weighted * degree**_DEGREE_POWER
     sends = seeds > 0 if sinks else np.ones(regions.count, bool)
     sent = weights[sends] * np.float32(_ALPHA)
     system = GraphSystem(degree[sends], sent.compress(sends, axis=1), hubs=background[sends])
     ranks = system.solve(seeds[sends])
     saliency = weighted_sum(sent.T, ranks) / degree
     saliency[sends] = ranks - system.inverse_diagonal() * seeds[sends]  # no region ranks itself
-    return unit_range(saliency)
+    return unit_range(np.maximum(saliency, _KEPT * weighted))
 
 
 def sigmoid(saliency: Floats) -> Floats:

@@ -42,5 +42,7 @@ class Truth:
         box = self.box(_REACH)
         distance: Any = cv2.distanceTransform(1 - self.mask[box], cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         np.minimum(distance, 2 * _REACH, out=distance)
+        # OpenCV's last digit depends on where the array lies in memory; the squares are whole numbers.
+        np.sqrt(np.rint(np.square(distance, out=distance), out=distance), out=distance)
         distance *= np.float32(np.log(0.5) / 5)
         return box, np.exp(distance, out=distance)

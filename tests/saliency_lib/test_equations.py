@@ -96,9 +96,10 @@ def test_dsp_propagation_with_the_whole_inverse(sinks):
     weights = np.exp(-20 * (1 - CHI.mean()) * CHI.astype(float)) * linked
     weighted = coarse * np.exp(-((REGIONS.position - 0.5) ** 2).sum(axis=1) * 9 / 2)
     sends = weighted > weighted.mean()
-    matrix = np.linalg.inv(np.diag(weights.sum(axis=1)) - 0.99 * weights @ np.diag(sends | (not sinks)))
+    degree = weights.sum(axis=1) + 0.005
+    matrix = np.linalg.inv(np.diag(degree) - 0.99 * weights @ np.diag(sends | (not sinks)))
     np.fill_diagonal(matrix, 0)
-    expected = matrix @ (weighted * sends * weights.sum(axis=1) ** 0.3)
+    expected = np.maximum(matrix @ (weighted * sends * degree**0.3), 2 * weighted * sends)
     assert_close(dsp.propagate(coarse, REGIONS, CHI, border, sinks), scaled(expected))
 
 

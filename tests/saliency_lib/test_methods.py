@@ -76,6 +76,16 @@ def test_finds_a_plain_object(method, shape):
     assert overlap(method(rgb), mask) > 0.75
 
 
+@pytest.mark.parametrize("shape", [(60, 80), (300, 400)])
+def test_finds_a_drawn_shape_with_no_noise_or_shading(method, shape):
+    for seed in range(10):
+        random, (_, mask) = np.random.default_rng(seed), scene(seed, shape)
+        if seed % 2:
+            mask = np.outer(mask.any(axis=1), mask.any(axis=0))
+        rgb = np.where(mask[..., None], (random.integers(200, 256), 40, 90), random.integers(0, 100, 3))
+        assert overlap(method(rgb.astype(np.uint8)), mask) > 0.75, seed
+
+
 def test_same_map_from_any_thread_and_memory_layout_with_the_input_untouched(method):
     rgb = data.chelsea()
     copies = [rgb.copy(), np.asfortranarray(rgb), rgb[..., ::-1].copy()[..., ::-1], rgb.copy()]

@@ -115,6 +115,15 @@ def test_an_empty_mask_counts_with_f_0_but_not_in_auc():
     assert both["max_f"] == pytest.approx(alone.scores()["max_f"] / 2)
 
 
+def test_scores_do_not_depend_on_where_arrays_lie_in_memory():
+    clutter = []
+    for saliency, mask in map(case, range(12)):
+        expected = score(saliency, Truth(mask)).scalars
+        for size in (1000, 7777, 30_016, 50_001):
+            clutter.append(np.empty(size, np.uint8))
+            assert np.array_equal(score(saliency, Truth(mask)).scalars, expected)
+
+
 def test_tallies_are_exactly_the_same_in_any_order():
     tallies = [Tally.of(score(saliency, Truth(mask))) for saliency, mask in map(case, range(12))]
     expected = sum(tallies, Tally()).scores()

@@ -135,8 +135,8 @@ def test_affinity_propagation_clusters_as_scikit_learns(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_responsibilities_written_plainly(seed):
     points = np.random.default_rng(seed).random((40, 2))
-    s = -100 * cdist(points, points, "sqeuclidean")
-    exemplars, responsibility = clustering.affinity_propagation(s, np.arange(40))
+    s = -100 * cdist(points, points, "sqeuclidean") - np.arange(40) / 20  # lopsided, so that there are no ties
+    exemplars, responsibility = clustering.affinity_propagation(s.T.copy(), np.arange(40))
     own, r, a, history = np.eye(40, dtype=bool), 0 * s, 0 * s, []
     s[own] = np.sort(s, axis=None)[800]
     while len(history) < 16 or len(set(history[-16:])) > 1 or not history[-1]:

@@ -89,10 +89,14 @@ def test_intervals_and_paired_tests_against_scipy(report):
 
 def test_the_interval_of_a_maximum_is_the_jackknifes(report):
     files = [path for path in (report.parent / TOOL).iterdir() if path.stat().st_size]
-    curves = [score(pixels(path), Truth(pixels(report.parent / "masks" / path.name))).curves[2] for path in files]
+    curves = [
+        score(pixels(path), Truth(pixels(report.parent / "masks" / path.name))).curves[2] for path in files
+    ]
     left_out = [np.delete(curves, i, axis=0).mean(axis=0).max() for i in range(10)]
     row = table(report / "summary.csv")[-1]
-    assert float(row["max_f_ci95"]) == pytest.approx(stats.t.ppf(0.975, 9) * np.sqrt(9 * np.var(left_out)), abs=1e-6)
+    assert float(row["max_f_ci95"]) == pytest.approx(
+        stats.t.ppf(0.975, 9) * np.sqrt(9 * np.var(left_out)), abs=1e-6
+    )
 
 
 def test_text_stays_text_in_tables_and_figures(report):

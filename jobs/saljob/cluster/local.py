@@ -52,12 +52,14 @@ class OwnCluster(Cluster):
         import dask.config
         from distributed import Client, LocalCluster
         from distributed.system import memory_limit
+        from distributed.utils import silence_logging_cmgr
 
         self._count = min(self._workers or default_workers(), items)
         scratch = self.cleanup.enter_context(
             tempfile.TemporaryDirectory(prefix="saljob-", ignore_cleanup_errors=True)
         )
         self.cleanup.enter_context(dask.config.set(_SETTINGS))
+        self.cleanup.enter_context(silence_logging_cmgr(logging.CRITICAL))  # `silence_logs` ends too early
         quiet = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}  # else HTTP opens to every host
         cluster = LocalCluster(
             n_workers=0,

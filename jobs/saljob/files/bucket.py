@@ -96,7 +96,7 @@ class BucketFolder(Folder):
         """What `swap` takes for the file as it is now."""
         with suppress(FileNotFoundError), self._plain_errors():
             entry = obstore.head(self._store, self._key(name))
-            return {"e_tag": entry["e_tag"], "version": entry["version"]}
+            return {key: value for key, value in entry.items() if key in ("e_tag", "version") and value}
         return None
 
     def delete(self, name: str) -> None:

@@ -1,0 +1,166 @@
+import http.client
+import json
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests import s3
+from tests.scenes import scene
+from tests.support import (
+    cli,
+    cli_json,
+    counts,
+    encoded,
+    finish,
+    free_port,
+    make_data,
+    pixels,
+    snapshot,
+    start,
+    wait_until,
+)
+
+PORT = free_port()
+ENV = s3.environment(f"http://127.0.0.1:{PORT}")
+ODD_NAME = "a b/[é] 50% #1+2.png"
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+    for part in make_data(folder, 12):
+        (part / "a b").mkdir()
+        (part / "00.png").rename(part / ODD_NAME)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def bucket(local):
+    with s3.server(PORT) as client:
+        client.create_bucket(Bucket="bucket")
+        for path in local.rglob("*.png"):
+            client.put_object(Bucket="bucket", Key=str(path.relative_to(local)), Body=path.read_bytes())
+        yield client
+
+
+def keys(bucket, prefix):
+    return [
+        entry["Key"] for entry in bucket.list_objects_v2(Bucket="bucket", Prefix=prefix).get("Contents", [])
+    ]
+
+
+def test_from_s3_to_s3_equals_a_local_run(bucket, local, tmp_path):
+    method = ["--method", "dsp", "--set", "sinks=false"]
+    words = ["run", "s3://bucket/images/", "--masks", "s3://bucket/masks", "--out", "s3://bucket/out", *method]
+    out, err = cli(*words, "--json", "--report", "report", env=ENV)
+    summary = json.loads(out)
+    assert summary == cli_json("run", local / "images", "--masks", local / "masks", *method)
+    (label,) = summary["methods"]
+    assert counts(cli_json(*words, env=ENV), label) == (0, 12, 0)
+    scored = cli_json("eval", "s3://bucket/out", "s3://bucket/masks", "--masks", local / "masks", env=ENV)[
+        "methods"
+    ]
+    assert (
+        scored[label]["scores"] == summary["methods"][label]["scores"] and scored["masks"]["scores"]["mae"] == 0
+    )
+    for command in (["status", "--verify"], ["reclaim"]):
+        cli(*command, "s3://bucket/out", env=ENV)
+    cli("export", "s3://bucket/out", "remote", "--as", "overlay", env=ENV)
+    cli("export", "saliency.zarr", "local", "--as", "overlay")
+    assert (pixels(tmp_path / "remote" / ODD_NAME) == pixels(tmp_path / "local" / ODD_NAME)).all()
+
+    written = [bucket.get_object(Bucket="bucket", Key=key)["Body"].read() for key in keys(bucket, "out/")]
+    everything = b"".join([(out + err).encode(), *written, *(data for data, _ in snapshot(tmp_path).values())])
+    assert s3.KEY.encode() not in everything and s3.SECRET.encode() not in everything
+
+
+def test_listings_are_paged_and_edits_noticed(bucket):
+    small = encoded(scene(0, (8, 8))[0])
+    for i in range(1030):
+        bucket.put_object(Bucket="bucket", Key=f"many/{i}.png", Body=small)
+    for key in ("many/.hidden/a.png", "many/folder/", "many-more/a.png"):
+        bucket.put_object(Bucket="bucket", Key=key, Body=b"")
+    assert counts(cli_json("run", "s3://bucket/many", "--method", "ft", env=ENV), "ft") == (1030, 0, 0)
+    bucket.put_object(Bucket="bucket", Key="many/999.png", Body=encoded(scene(1, (8, 8))[0]))
+    assert counts(cli_json("run", "s3://bucket/many", "--method", "ft", env=ENV), "ft") == (1, 1029, 0)
+
+
+def test_a_list_of_urls(bucket, tmp_path):
+    (tmp_path / "list.txt").write_text(
+        "".join(f"s3://bucket/images/{name}\n" for name in ("01.png", ODD_NAME, "no.png"))
+    )
+    assert counts(cli_json("run", "list.txt", "--method", "ft", env=ENV, status=1), "ft") == (2, 0, 1)
+
+
+def test_a_rival_is_refused_but_a_killed_runs_lock_is_taken_over(bucket):
+    words = ["run", "s3://bucket/images", "--out", "s3://bucket/locked", "--method", "tests.user_methods:red"]
+    first = start(*words, "--set", "seconds=30", env=ENV)
+    try:
+        wait_until(lambda: "locked/zarr.json" in keys(bucket, "locked/"))
+        assert "another run" in cli(*words, env=ENV, status=2)[1]
+    finally:
+        first.kill()
+    finish(first, -9)
+    assert counts(cli_json(*words, env=ENV), "tests.user_methods:red") == (12, 0, 0)
+    assert "locked/.lock" not in keys(bucket, "locked/")
+
+
+@pytest.fixture
+def proxy(bucket):
+    """In front of the server. `proxy.error(request, attempt)` may give a status to answer with instead."""
+    attempts = Counter()
+
+    class Handler(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            attempts[self.requestline] += 1
+            if status := server.error(self.requestline, attempts[self.requestline]):
+                return self.send_error(status, explain=f"{self.headers['Authorization']} {s3.SECRET}")
+            upstream = http.client.HTTPConnection("127.0.0.1", PORT)
+            upstream.request(self.command, self.path, body, dict(self.headers))
+            answer = upstream.getresponse()
+            self.send_response_only(answer.status)
+            for header in answer.getheaders():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(answer.read())
+            return upstream.close()
+
+        do_GET = do_PUT = do_HEAD = do_POST = do_DELETE = relay
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        server.env = s3.environment(f"http://127.0.0.1:{server.server_port}")
+        yield server
+        server.shutdown()
+
+
+def test_passing_errors_are_retried(proxy):
+    proxy.error = lambda _, attempt: 503 if attempt == 1 else None
+    summary = cli_json(
+        "run", "s3://bucket/images", "--out", "s3://bucket/flaky", "--method", "ft", env=proxy.env
+    )
+    assert counts(summary, "ft") == (12, 0, 0)
+
+
+def test_errors_do_not_quote_credentials(proxy):
+    proxy.error = lambda request, _: 403 if "03.png" in request else None
+    one = "".join(cli("run", "s3://bucket/images", "--method", "ft", env=proxy.env, status=1))
+    proxy.error = lambda *_: 403
+    every = "".join(cli("run", "s3://bucket/images", "--method", "ft", env=proxy.env, status=2))
+    assert "03.png: cannot be read" in one and "s3://bucket" in every
+    assert s3.KEY not in one + every and s3.SECRET not in one + every
+
+
+def test_a_large_object_is_judged_by_its_header(bucket):
+    header = bytearray(encoded(scene(0, (4, 4))[0], "BMP"))
+    bucket.put_object(Bucket="bucket", Key="large/fine.bmp", Body=bytes(header) + bytes(70 << 20))
+    header[18:26] = (40_000).to_bytes(4, "little") * 2
+    bucket.put_object(Bucket="bucket", Key="large/vast.bmp", Body=bytes(header) + bytes(70 << 20))
+    assert "vast.bmp: the image is larger" in (err := cli("run", "s3://bucket/large", env=ENV, status=1)[1])
+    assert "fine.bmp" not in err
