@@ -35,7 +35,8 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 def slurm(namespace, tmp_path):
     """Runs a SLURM command, and gives its output."""
     home = tmp_path / "slurm"
-    home.mkdir()
+    (home / "spool").mkdir(parents=True)
+    (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # unused, but v2 would ask for systemd
     (home / "slurm.conf").write_text(CONFIGURATION.format(home=home))
     (home / "munge.key").write_bytes(os.urandom(64))
     (home / "munge.key").chmod(0o600)

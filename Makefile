@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-system lint install
+
+demo: .venv/installed
+	$(BIN)/python examples/demo_data.py demo
+	$(BIN)/saljob run demo/images --method w2ms --method dsp --masks demo/masks --out demo/saliency.zarr --report demo/report
+	@echo "Open demo/report/index.html"
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+# As root, with Debian's slurm-wlm, munge and iproute2.
+test-system: .venv/installed-dev
+	$(BIN)/pytest --override-ini addopts=--import-mode=importlib tests/system
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/installed

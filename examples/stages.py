@@ -1,0 +1,112 @@
+"""Calls the methods' stages one by one, and draws the pictures of the README and docs/methods.md.
+
+python examples/stages.py docs/images
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from demo_data import scenes
+from matplotlib.figure import Figure
+from PIL import Image, ImageOps
+from skimage import data
+from skimage.segmentation import mark_boundaries
+
+import saliency_lib
+from saliency_lib.arrays import Bytes, resize, to_bytes, unit_range
+from saliency_lib.methods import dsp, w2ms
+from saliency_lib.parameters import Dsp
+from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
+from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
+from saliency_lib.toolkit.photo import Photo, superpixels
+from saljob import render
+from saljob.files.decode import Picture
+
+Panels = dict[str, np.ndarray]
+
+
+def w2ms_stages(photo: Photo) -> list[Panels]:
+    regions = superpixels(photo, 256, 30)
+    distance = wasserstein(fit_gaussians(photo.lab, regions))
+    membership = w2ms.soft_clusters(distance, 64)
+    cues = [
+        unit_range(w2ms.global_saliency(regions, membership)),
+        unit_range(w2ms.local_contrast(regions, distance)),
+    ]
+    flowed = w2ms.saliency_flow(cues, regions, distance, membership)
+    colours = regions.mean(photo.rgb.transpose(2, 0, 1).astype(np.float32, order="C"))
+    cluster_colours = membership @ colours / membership.sum(axis=1, keepdims=True)
+    return [
+        {
+            "photo": photo.rgb,
+            "superpixels, finest scale": mark_boundaries(photo.rgb, regions.labels, (1, 1, 1), mode="inner"),
+            "clusters": cluster_colours[membership.argmax(axis=0)][regions.labels].astype(np.uint8),
+            "global saliency": regions.paint(cues[0]),
+        },
+        {
+            "local contrast": regions.paint(cues[1]),
+            "local contrast after flow": regions.paint(unit_range(flowed[1])),
+            "one scale": regions.paint(unit_range(unit_range(flowed[0]) * unit_range(flowed[1]))),
+            "w2ms: three scales": saliency_lib.w2ms(photo.rgb),
+        },
+    ]
+
+
+def dsp_stages(photo: Photo) -> list[Panels]:
+    regions = superpixels(photo, 400)
+    distance, seeds = chi_square(photo, regions, True), dsp.background_seeds(photo, regions, True, True)
+    coarse = dsp.coarse_map(photo, regions, Dsp())
+    sinks = dsp.centre_weighted(coarse, regions) == 0
+    return [
+        {
+            "photo": photo.rgb,
+            "smoothed gradient of L": resize(
+                smoothed_gradient(photo.sample(photo.lab_bytes))[..., 0], photo.shape
+            ),
+            "distribution prior": regions.paint(dsp.distribution_saliency(regions, distance)),
+            "background seeds, in blue": np.where(
+                seeds[regions.labels, None], np.uint8([0, 114, 178]), photo.rgb
+            ),
+        },
+        {
+            "dgb: the coarse map": regions.paint(coarse),
+            "sink points, in black": photo.rgb * ~sinks[regions.labels, None],
+            "propagated": regions.paint(dsp.propagate(coarse, regions, distance, seeds, True)),
+            "dsp: two levels, refined": saliency_lib.dsp(photo.rgb),
+        },
+    ]
+
+
+def outputs(rgb: Bytes) -> Panels:
+    saliency, picture = to_bytes(saliency_lib.dsp(rgb)), Picture(rgb, None, rgb.shape[:2])
+    return {
+        "photo": rgb,
+        "w2ms": saliency_lib.w2ms(rgb),
+        "dsp": saliency,
+        "dsp as overlay": render.overlay(picture, saliency),
+        "dsp as cut-out": render.cutout(picture, saliency, None),
+    }
+
+
+def draw(rows: list[Panels], path: Path) -> None:
+    figure = Figure((10, (7.5 / len(rows[0]) + 0.25) * len(rows)), layout="constrained")
+    for row, panels in zip(figure.subplots(len(rows), len(rows[0]), squeeze=False), rows):
+        for axes, (title, pixels) in zip(row, panels.items()):
+            axes.imshow(pixels, cmap="gray")
+            axes.set_axis_off()
+            if panels is rows[0] or title not in rows[0]:
+                axes.set_title(title, fontsize=10)
+    figure.savefig(path, dpi=110, pil_kwargs={"quality": 88})
+
+
+def main(folder: Path) -> None:
+    coffee = np.asarray(ImageOps.fit(Image.fromarray(data.coffee()), (400, 300)))
+    horse = np.asarray(next(scenes())[1])
+    draw([outputs(coffee), outputs(horse)], folder / "outputs.jpg")
+    draw(w2ms_stages(Photo(coffee)), folder / "w2ms.jpg")
+    draw(dsp_stages(Photo(coffee)), folder / "dsp.jpg")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
