@@ -53,27 +53,23 @@ class Bench:
 
 
 def throughput(bench: Bench) -> None:
-    for method in ("w2ms", "dsp"):
+    def through_command(images: Path, method: str) -> float:
+        return bench.run(images, "--method", method)
+
+    def through_python(images: Path, method: str) -> float:
+        return seconds(saljob.run, images, method, bench.fresh(), workers=_WORKERS)
+
+    def bare_rate(method: str) -> float:
         function = getattr(saliency_lib, method)
         function(read(bench.photos[0]))
+        return len(bench.photos) / seconds_for_each(lambda path: function(read(path)), bench.photos)
 
-        def bare(function: saliency_lib.SaliencyFunction = function) -> float:
-            return len(bench.photos) / seconds_for_each(lambda path: function(read(path)), bench.photos)
-
-        def python(images: Path, method: str = method) -> float:
-            return seconds(saljob.run, images, method, bench.fresh(), workers=_WORKERS)
-
-        timings = {
-            "command": lambda m=method: bench.run(bench.many, "--method", m) - bench.start_up("--method", m),
-            "Python": lambda: python(bench.many) - median(python(bench.ten) for _ in range(3)),
-        }
-        for interface, timing in timings.items():
-            before, rate, after = bare(), (_PHOTOS - 10) / timing(), bare()
-            loop = (before + after) / 2
-            detail = f"{rate:.0f} photos/s; the loop {loop:.0f}"
-            bench.verdicts.at_least(
-                f"{method}, {interface} / two bare loops", rate / (_WORKERS * loop), 0.85, detail
-            )
+    for method, run in itertools.product(("w2ms", "dsp"), (through_command, through_python)):
+        start_up = median(run(bench.ten, method) for _ in range(3))
+        before, took, after = bare_rate(method), run(bench.many, method), bare_rate(method)
+        rate, loop = (_PHOTOS - 10) / (took - start_up), (before + after) / 2
+        what, detail = f"{method} {run.__name__} / two bare loops", f"{rate:.0f} photos/s; the loop {loop:.0f}"
+        bench.verdicts.at_least(what, rate / (_WORKERS * loop), 0.85, detail)
 
 
 def with_masks(bench: Bench) -> None:

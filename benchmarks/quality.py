@@ -4,6 +4,7 @@ import time
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,7 +12,9 @@ from matplotlib.figure import Figure
 import saliency_lib
 from benchmarks.common import Verdicts, arguments, files_in, print_table, read
 from saliency_lib.arrays import Bytes, resize, to_bytes
+from saliency_lib.methods import dsp, w2ms
 from saliency_lib.metrics import Tally, Truth, score
+from saliency_lib.toolkit import histograms
 
 SETS = ("ASD", "ECSSD", "SOD", "PASCAL-S")
 _PLOT = Path(__file__).parents[1] / "docs/images/quality_speed.png"
@@ -132,6 +135,32 @@ def ablations(data: Path, _: Verdicts) -> None:
         print_table(["variant", *SETS], rows)
 
 
+def departures(data: Path, _: Verdicts) -> None:
+    """What each departure from a paper is worth: the scores with that one undone."""
+    flow = w2ms.saliency_flow
+    undone: dict[tuple[str, str], tuple[Any, dict[str, Any]]] = {
+        ("w2ms", "σ_c of one spacing"): (w2ms, {"_SURROUND": 1}),
+        ("w2ms", "σ_d of a third"): (w2ms, {"_SIGMAS": 3}),
+        ("w2ms", "no flow of global saliency"): (
+            w2ms,
+            {"saliency_flow": lambda cues, *graph: [cues[0], *flow(cues[1:], *graph)]},
+        ),
+        ("dsp", "hard bins"): (histograms, {"_NUDGES": 0 * histograms._NUDGES}),
+        ("dsp", "σ_d = 1"): (dsp, {"_SIMILARITY_RATE": 0.5}),
+        ("dsp", "Eq. 3 as printed"): (dsp, {"_NEAREST_SEEDS": 0.1, "_DISTANCE_TO_SEED": 0}),
+        ("dsp", "λ with 8"): (dsp, {"_STRENGTH": 8}),
+        ("dsp", "seeds without degrees"): (dsp, {"_DEGREE_POWER": 0}),
+        ("dsp", "no leak and no floor"): (dsp, {"_LEAK": 1e-12, "_KEPT": 0}),
+    }
+    rows = []
+    for (method, what), (module, constants) in undone.items():
+        with mock.patch.multiple(module, **constants):
+            rows.append(
+                [f"`{method}`, {what}", *(cell(measure(data / name, method, {}).scores) for name in SETS)]
+            )
+    print_table(["variant", *SETS], rows)
+
+
 def refinement(data: Path, verdicts: Verdicts) -> None:
     folder, rows = data / "ECSSD", []
     for name, floor in {"FT": 0.65, "RC": 0.795, "DRFI": 0.805}.items():
@@ -160,7 +189,7 @@ def fidelity(data: Path, verdicts: Verdicts) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranking, ablations, refinement, fidelity)}
+    parts = {part.__name__: part for part in (ranking, ablations, departures, refinement, fidelity)}
     given, verdicts = arguments(__doc__, f"a folder with {', '.join(SETS)}", list(parts)), Verdicts()
     for part in given.only:
         parts[part](given.data, verdicts)

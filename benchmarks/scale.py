@@ -16,10 +16,8 @@ from PIL import Image
 import saljob
 from benchmarks.common import SALJOB, Verdicts, arguments, command, files_in, link_many, seconds
 from benchmarks.job import large_photo
-from saljob.cluster.partitions import Partitions
 
 TRIVIAL = "benchmarks.trivial:red"
-_PHOTOS_PER_WORKER_SECOND = 180  # of dsp
 _THUMBNAIL = (32, 24)
 
 
@@ -116,20 +114,6 @@ def long_tail(bench: Bench) -> None:
     bench.verdicts.at_least("busy cores of 2, thumbnails then 24 MP photos", usage.busy_cores, 1.8)
 
 
-def feeding(bench: Bench) -> None:
-    """How many workers one driver can feed, from its processor time while partitions come thick and fast."""
-    folder, store = bench.folder(100_000), bench.scratch / "feed.zarr"
-    marks: list[float] = []
-    saljob.run(folder, TRIVIAL, store, workers=2, progress=lambda *_: marks.append(time.process_time()))
-    partitions = len(files_in(store / TRIVIAL / "segments")) - 1
-    each, images = (marks[-1] - marks[0]) / partitions, 100_000 / partitions
-    # A large cluster's partitions hold more images; to be safe, the whole cost is taken to grow with them.
-    needed = Partitions.seconds_for(1000) * _PHOTOS_PER_WORKER_SECOND
-    workers = Partitions.seconds_for(1000) / (each * max(1, needed / images))
-    detail = f"{1000 * each:.1f} ms per partition of {images:.0f} images"
-    bench.verdicts.at_least("workers that one driver can feed", workers, 1000, detail)
-
-
 def commands(bench: Bench) -> None:
     for count in (100, 100_000):
         made, store, masks = bench.first_run(count).seconds, bench.store(count), bench.folder(count, "masks")
@@ -149,7 +133,7 @@ def commands(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (million, idle_run, long_tail, feeding, commands)}
+    parts = {part.__name__: part for part in (million, idle_run, long_tail, commands)}
     given = arguments(__doc__, "a data set, with images/ and masks/", list(parts))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(given.data, Path(scratch))

@@ -23,6 +23,7 @@ from saliency_lib.toolkit.photo import Photo, superpixels
 from saljob import render
 from saljob.files.decode import Picture
 
+_BLUE = np.array([0, 114, 178], np.uint8)
 Panels = dict[str, np.ndarray]
 
 
@@ -65,9 +66,7 @@ def dsp_stages(photo: Photo) -> list[Panels]:
                 smoothed_gradient(photo.sample(photo.lab_bytes))[..., 0], photo.shape
             ),
             "distribution prior": regions.paint(dsp.distribution_saliency(regions, distance)),
-            "background seeds, in blue": np.where(
-                seeds[regions.labels, None], np.uint8([0, 114, 178]), photo.rgb
-            ),
+            "background seeds, in blue": np.where(seeds[regions.labels, None], _BLUE, photo.rgb),
         },
         {
             "dgb: the coarse map": regions.paint(coarse),

@@ -19,6 +19,7 @@ from saljob.ledger import Ledger
 from saljob.plans import Items, Plan
 
 _IN_FLIGHT_PER_THREAD = 2  # one running and one waiting
+_LARGEST_WAVE = 25  # partitions; Dask's scheduler stalls on a larger graph
 _OVERTIME = 1.5
 _CENSUS_SECONDS = 0.5
 
@@ -49,7 +50,8 @@ class Dispatcher:
             while self._partitions or self._out or self._halves or self._suspects:
                 if self._progress:
                     self._progress(self._done, len(self._items))
-                self._submit_wave()
+                while self._submit_wave():
+                    pass
                 self._collect()
         finally:
             for future in self._out:
@@ -66,18 +68,19 @@ class Dispatcher:
             raise SaljobError(f"no worker can do the work: {self._unfit[min(self._workers)]}")
         return fit
 
-    def _submit_wave(self) -> None:
+    def _submit_wave(self) -> bool:
         workers = self._fit_workers()
         threads = max(1, sum(workers.values()))
         wave, self._halves = self._halves, []
-        while self._partitions and len(self._out) + len(wave) < _IN_FLIGHT_PER_THREAD * threads:
+        room = min(_IN_FLIGHT_PER_THREAD * threads - len(self._out), _LARGEST_WAVE)
+        while self._partitions and len(wave) < room:
             wave.append(self._partitions.take(threads))
         if self._suspects and not wave and not self._out:
             # A lost host, or a neighbour in the queue, looks the same; so a suspect runs once more, alone.
             self._on_trial = self._suspects.pop()
             wave.append(self._on_trial)
         if not wave:
-            return
+            return False
         seconds = _OVERTIME * self._partitions.seconds_for(threads)
         parts = [
             (next(self._serial), pickle.dumps(self._items[part.start : part.stop]), seconds) for part in wave
@@ -87,6 +90,7 @@ class Dispatcher:
         for future in futures_of(self._client.persist(bag, **only)):
             self._out[future] = wave[future.key[1]]
             future.add_done_callback(self._returned.put)
+        return True
 
     def _collect(self) -> None:
         try:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 _BYTES_PER_UNIT = 100_000  # an image costs one unit, and one more for each of these in its file
 _LEAST_SECONDS, _USUAL_SECONDS = 0.25, 2.0
-_SECONDS_PER_THREAD = 0.005  # so a large cluster sends the driver at most 200 partitions a second
+_SECONDS_PER_THREAD = 0.008  # so a large cluster sends the driver about 125 partitions a second
 _ITEMS_PER_SECOND = 256  # keeps a segment's table of contents quick to read
 
 
@@ -32,7 +32,8 @@ class Partitions:
         budget = self._cost_waiting / (2 * threads)
         if self._seconds:
             rate = self._cost / self._seconds
-            budget = min(max(budget, rate * _LEAST_SECONDS), rate * seconds)
+            least = max(_LEAST_SECONDS, threads * _SECONDS_PER_THREAD / 2)
+            budget = min(max(budget, rate * least), rate * seconds)
         else:
             budget = max(budget, self._cost_before[-1] / (2 * threads))
         first = self._waiting.popleft()

@@ -21,6 +21,7 @@ from saljob.tasks.sandboxes import borrowed, limits_of
 from saljob.tasks.subject import Subject
 from saljob.tasks.task import Task
 
+_COMMIT_SECONDS = 4  # the most work that a kill may lose, where partitions are long
 _VISIBILITY_SECONDS = 3  # a network file system may take a moment to show a new file
 
 
@@ -30,6 +31,7 @@ class Compute(Task[ComputePlan, ImageItems]):
         self._writers = [shelf.writer() for shelf in plan.shelves]
         self._stored = [SegmentReader(shelf.folder) for shelf in plan.shelves]
         self._coarse_maps = MapReader(plan.coarse, self.read) if plan.coarse else None
+        self._commit_by = time.monotonic() + _COMMIT_SECONDS
         self._limits = limits_of(plan)
         self._stale = index.is_stale(items.known, items.stamp)
 
@@ -68,7 +70,7 @@ class Compute(Task[ComputePlan, ImageItems]):
                 continue
             if saliency is not None:
                 self.scorer.add(label, saliency)
-            if sum(writer.held_bytes for writer in self._writers) > FULL:
+            if time.monotonic() > self._commit_by or sum(writer.held_bytes for writer in self._writers) > FULL:
                 self._commit()
         self.scorer.close(self.items.number[i])
         subject.errors.clear()  # their tracebacks hold the pixels
@@ -83,6 +85,7 @@ class Compute(Task[ComputePlan, ImageItems]):
     def _commit(self) -> None:
         for writer in self._writers:
             writer.commit()
+        self._commit_by = time.monotonic() + _COMMIT_SECONDS
 
     def _reuse_or_compute(self, i: int, m: int, subject: Subject) -> Bytes | None:
         """The map, unless it is reused and not needed for scoring. Revises the known row on the way."""

@@ -1,0 +1,77 @@
+"""How many workers one driver can feed.
+
+A real driver and scheduler hand real partitions to 1000 worker threads, which sleep for as long as dsp would
+take and then return what it would.
+"""
+
+import logging
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+from distributed import Client, LocalCluster
+
+from benchmarks.common import Verdicts
+from saliency_lib.metrics import Tally
+from saljob.cluster.existing import ExistingCluster
+from saljob.ledger import Ledger
+from saljob.plans import ImageItems, Plan
+from saljob.store import index
+
+_PROCESSES, _THREADS = 10, 1000
+_IMAGES = 10_000_000
+_PHOTOS_PER_SECOND = 180  # a worker's, with dsp
+
+
+@dataclass(frozen=True, kw_only=True)
+class SleepPlan(Plan):
+    task = "benchmarks.feeding:Sleep"
+
+
+class Sleep:
+    def __init__(self, plan: SleepPlan, items: ImageItems) -> None:
+        self._count = len(items)
+        self.ledger = Ledger(rows=[("dsp", items.known[:, 0].copy())], tallies={("dsp", 0): Tally()})
+
+    @staticmethod
+    def prepare(plan: SleepPlan) -> None:
+        pass
+
+    def run(self, seconds: float) -> int:
+        time.sleep(self._count / _PHOTOS_PER_SECOND)
+        return self._count
+
+
+def main() -> None:
+    names = np.array([f"photos/{i // 1000:05}/{i:08}.jpg" for i in range(_IMAGES)], object)
+    numbers, stamps = np.arange(_IMAGES), np.ones((_IMAGES, 1), np.uint64)
+    sizes, nothing = np.full(_IMAGES, 50_000), np.full(_IMAGES, None)
+    items = ImageItems(numbers, names, sizes, names, nothing, stamps, index.empty(_IMAGES)[:, None])
+    with ExitStack() as stack:
+        cluster = LocalCluster(
+            n_workers=_PROCESSES,
+            threads_per_worker=_THREADS // _PROCESSES,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+        )
+        client = stack.enter_context(Client(stack.enter_context(cluster)))
+        marks: list[tuple[float, float]] = []
+        ledger = ExistingCluster(stack, client).carry_out(
+            SleepPlan(labels=["dsp"], scoring=None, probes=[]),
+            items,
+            lambda *_: marks.append((time.perf_counter(), time.process_time())),
+        )
+    elapsed, busy = np.subtract(marks[-1], marks[0])
+    partitions, work = len(ledger.rows), _IMAGES / _PHOTOS_PER_SECOND
+    print(f"{partitions:,} partitions, {1000 * busy / partitions:.1f} ms of processor time each")
+    print(f"{elapsed:.0f} s, with the workers busy for {work / _THREADS / elapsed:.0%} of it")
+    verdicts = Verdicts()
+    verdicts.at_least("workers that one core for driver and scheduler can feed", work / busy, 1000)
+    verdicts.exit()
+
+
+if __name__ == "__main__":
+    main()
