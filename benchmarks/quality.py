@@ -146,7 +146,6 @@ def departures(data: Path, _: Verdicts) -> None:
             {"saliency_flow": lambda cues, *graph: [cues[0], *flow(cues[1:], *graph)]},
         ),
         ("dsp", "hard bins"): (histograms, {"_NUDGES": 0 * histograms._NUDGES}),
-        ("dsp", "σ_d = 1"): (dsp, {"_SIMILARITY_RATE": 0.5}),
         ("dsp", "Eq. 3 as printed"): (dsp, {"_NEAREST_SEEDS": 0.1, "_DISTANCE_TO_SEED": 0}),
         ("dsp", "λ with 8"): (dsp, {"_STRENGTH": 8}),
         ("dsp", "seeds without degrees"): (dsp, {"_DEGREE_POWER": 0}),

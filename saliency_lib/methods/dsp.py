@@ -13,7 +13,7 @@ from saliency_lib.toolkit.photo import Photo, remembered, segments, superpixels
 from saliency_lib.toolkit.regions import Regions
 
 _SEGMENT_SCALE, _SEGMENT_AREA = 75, 250  # k at half resolution; the fewest pixels in a segment
-_SIMILARITY_RATE, _SPREAD_RATE = 4, 3  # 1 / 2σ_d² of Eq. 1; how saliency falls with the spread
+_SIMILARITY_RATE, _SPREAD_RATE = 0.5, 3  # 1 / 2σ_d² of Eq. 1; how saliency falls with the spread
 _NEAREST_SEEDS = 1 / 15  # L of Eq. 3, as a share of the seeds
 _DISTANCE_TO_SEED = 0.15  # added to chi-square per picture width
 _STRENGTH = 20  # of λ in Eq. 4

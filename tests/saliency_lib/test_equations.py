@@ -76,7 +76,7 @@ def test_w2ms_saliency_flow():
 
 
 def test_dsp_distribution_prior_and_coarse_map():
-    weights = np.exp(-4 * CHI)
+    weights = np.exp(-CHI / 2)
     weights /= weights.sum(axis=1, keepdims=True)
     spread = (weights * cdist(weights @ REGIONS.position, REGIONS.position, "sqeuclidean")).sum(axis=1)
     assert_close(dsp.distribution_saliency(REGIONS, CHI), scaled(np.exp(-3 * scaled(spread))))
