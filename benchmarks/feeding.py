@@ -47,7 +47,9 @@ def main() -> None:
     names = np.array([f"photos/{i // 1000:05}/{i:08}.jpg" for i in range(_IMAGES)], object)
     numbers, stamps = np.arange(_IMAGES), np.ones((_IMAGES, 1), np.uint64)
     sizes, nothing = np.full(_IMAGES, 50_000), np.full(_IMAGES, None)
-    items = ImageItems(numbers, names, sizes, names, nothing, stamps, index.empty(_IMAGES)[:, None])
+    items = ImageItems(
+        numbers, names, sizes, names, nothing, stamps[:, 0], stamps, index.empty(_IMAGES)[:, None]
+    )
     with ExitStack() as stack:
         cluster = LocalCluster(
             n_workers=_PROCESSES,

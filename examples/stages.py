@@ -20,7 +20,7 @@ from saliency_lib.parameters import Dsp
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
 from saliency_lib.toolkit.photo import Photo, superpixels
-from saljob import render
+from saljob.exporting import render
 from saljob.files.decode import Picture
 
 _BLUE = np.array([0, 114, 178], np.uint8)

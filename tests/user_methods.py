@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import subprocess
 import time
 
 import numpy as np
@@ -29,7 +30,9 @@ def faulty(rgb):
         hoard = [np.ones(10**7) for _ in range(25)]
         time.sleep(len(hoard))
     if fault == "sleep":
-        time.sleep(600)
+        subprocess.run(
+            ["sleep", "600"]
+        )  # it inherits the pipes, so a test would hang if it outlived the method
     if fault == "spin":
         re.match("(a+)+$", "a" * 60 + "b")  # never lets go of the interpreter's lock
     results = {"shape": red(rgb).T, "nan": red(rgb) * np.nan, "range": rgb[..., 0], "none": None}

@@ -12,8 +12,9 @@ from saljob.errors import DamagedStore, SaljobError
 if TYPE_CHECKING:
     from saljob.commands.evaluate import evaluate
     from saljob.commands.export import export
+    from saljob.commands.reclaim import reclaim
     from saljob.commands.run import run
-    from saljob.commands.upkeep import reclaim, status
+    from saljob.commands.status import status
     from saljob.store.reader import open
 
 __version__ = "0.1.0"
@@ -24,9 +25,9 @@ _HOMES = {
     "evaluate": "commands.evaluate",
     "export": "commands.export",
     "open": "store.reader",
-    "reclaim": "commands.upkeep",
+    "reclaim": "commands.reclaim",
     "run": "commands.run",
-    "status": "commands.upkeep",
+    "status": "commands.status",
 }
 
 

@@ -7,13 +7,13 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
 
 import saljob
+from saljob.errors import RESUMES, system_errors_explained
 from saljob.methods.listing import method_lines
 from saljob.summary import Summary
 
@@ -169,13 +169,10 @@ def methods() -> None:
     print(*method_lines(), sep="\n")
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:
         raise saljob.SaljobError(f"--set takes NAME=VALUE or METHOD.NAME=VALUE, not {text!r}")
-    for parse in (json.loads, float):
-        with suppress(ValueError):
-            return name, parse(value.lower() if value.lower() in ("true", "false") else value)
     return name, value
 
 
@@ -192,18 +189,19 @@ def _carry_out(command: Callable[[Any], Summary], as_json: bool) -> None:
     try:
         with terminal.progress_display() as progress:
             summary = command(progress)
+        with system_errors_explained():
+            if as_json:
+                print(json.dumps(summary))
+            else:
+                terminal.show_summary(summary)
+            sys.stdout.flush()
+        terminal.show_problems(summary)
     except saljob.SaljobError as error:
         terminal.say(f"Error: {error}.")
         _leave(CANNOT_START)
     except KeyboardInterrupt:
-        terminal.say("Interrupted. What was finished is kept, and the same command resumes.")
+        terminal.say(f"Interrupted; {RESUMES}.")
         _leave(INTERRUPTED)
-    if as_json:
-        print(json.dumps(summary))
-    else:
-        terminal.show_summary(summary)
-    sys.stdout.flush()
-    terminal.show_problems(summary)
     _leave(SOME_FAILED if summary["failures"] else 0)
 
 
@@ -218,8 +216,6 @@ def _interrupt(*_: object) -> None:
 
 def _leave(status: int) -> NoReturn:
     """Everything is closed by now, and unloading Dask would take longer than a small job."""
-    sys.stdout.flush()
-    sys.stderr.flush()
     os._exit(status)
 
 

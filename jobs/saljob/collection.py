@@ -4,17 +4,19 @@ from contextlib import suppress
 
 import numpy as np
 
-from saljob.errors import BadImage, SaljobError
+from saljob.errors import BadImage, DamagedStore, SaljobError
 from saljob.files.folder import Folder, Location, folder_at
 from saljob.files.pairing import Pairing, pair, split_photos_and_masks
 from saljob.files.scan import Listing, scan, scan_images
 from saljob.hashing import digest
-from saljob.plans import Probe
+from saljob.probes import Probe
 from saljob.sources import Source, find_sources
 from saljob.store import index
+from saljob.store.reader import names_of
 from saljob.store.root import Root
 
 _COMPARED_IMAGES = 200
+_LEAST_SHARED = 0.25  # of the smaller collection's names: two data sets may well have a picture in common
 
 
 class Collection:
@@ -59,26 +61,42 @@ class Collection:
             (coarse == 0) | (self.images.stamps == 0), np.uint64(0), 3 * self.images.stamps + coarse
         )
 
+    def coarse_origins(self) -> np.ndarray:
+        return self.coarse_pairing.pick(self.coarse.made_from if self.coarse else np.empty(0, np.uint64), 0)
+
     def probes(self) -> list[Probe]:
-        probes = Probe.of("images", self.images.folder, self.names, self.images.sizes)
-        if self.masks:
-            probes += Probe.of("masks", self.masks.folder, self.masks.names, self.masks.sizes)
-        return probes + (self.coarse.probes() if self.coarse else [])
+        listings = {"images": self.images, "masks": self.masks}
+        probes = [
+            Probe.of(role, found.folder, found.names, found.sizes) for role, found in listings.items() if found
+        ]
+        return [*probes, self.coarse.probe()] if self.coarse else probes
+
+    def has_left(self, rows: index.Rows, method: Folder) -> np.ndarray:
+        """Whether each row's image is gone from the collection, and not just out of reach."""
+        gone = ~np.isin(rows["key"], self.keys)
+        if self.images.out_of_reach:
+            unsure = np.flatnonzero(gone & (rows["state"] != index.REMOVED))
+            with suppress(DamagedStore):
+                gone[unsure] = [
+                    not name.startswith(self.images.out_of_reach) for name in names_of(rows[unsure], method)
+                ]
+        return gone
 
     def claim(self, root: Root) -> None:
         """Make the store this collection's, unless it holds the maps of another."""
-        if root.images not in (None, self.images.folder.location):
+        if root.exists and not root.is_of(self.images.folder, self.images.listed_in):
             rows = index.merge(index.empty(), *(shelf.rows() for shelf in root.shelves().values()))
             if len(rows) and not self._matches(rows):
-                raise SaljobError(
-                    f"{root.folder} holds the maps of another collection, {root.images}; choose another --out"
-                )
-        root.record(self.images.folder)
+                other = f"another collection, in {root.images}"
+                raise SaljobError(f"{root.folder} holds the maps of {other}; choose another --out")
+        root.record(self.images.folder, self.images.listed_in)
 
     def _matches(self, rows: index.Rows) -> bool:
         """Whether most shared names have the same content, judged on an even sample."""
         known = index.look_up(rows, self.keys)
         shared = np.flatnonzero(known["segment"])
+        if len(shared) < _LEAST_SHARED * min(len(index.current(rows)), len(self.keys)):
+            return False
         sample = shared[:: len(shared) // _COMPARED_IMAGES + 1]
         same = 0
         for i in sample:

@@ -11,7 +11,8 @@ from saljob.errors import SaljobError
 from saljob.files.folder import Location, folder_at
 from saljob.files.pairing import pair, split_photos_and_masks
 from saljob.files.scan import Listing, scan, scan_images
-from saljob.plans import MapItems, Probe, ScorePlan, Scoring
+from saljob.plans import MapItems, ScorePlan, Scoring
+from saljob.probes import Probe
 from saljob.report.findings import Column, Findings
 from saljob.sources import Source, find_sources
 from saljob.summary import MethodSummary, summarise
@@ -80,8 +81,7 @@ class Comparison:
         plan = ScorePlan(
             labels=list(chosen),
             scoring=Scoring(masks.folder, mask_level, for_report),
-            probes=Probe.of("masks", masks.folder, masks.names, masks.sizes)
-            + [probe for source, _ in chosen.values() for probe in source.probes()],
+            probes=[] if cluster.is_local else self._probes(masks),
             folders=[folder for folder, _ in maps.values()],
         )
         addresses = np.stack([column for _, column in maps.values()], axis=1)
@@ -91,7 +91,7 @@ class Comparison:
         methods = {}
         for lineup in self._lineups:
             label = lineup.source.label
-            methods[label] = MethodSummary(images=len(lineup.source.names), failed=0)
+            methods[label] = MethodSummary(images=len(lineup.source.names))
             methods[label].update(ledger.scored(label))
             methods[label].update(
                 MethodSummary(without_mask=lineup.without_mask, without_map=lineup.without_map)
@@ -110,6 +110,10 @@ class Comparison:
             maps=maps,
             rows={label: source.rows[at] for label, (source, at) in chosen.items() if source.rows is not None},
         )
+
+    def _probes(self, masks: Listing) -> list[Probe]:
+        maps = [lineup.source.probe() for lineup in self._lineups]
+        return [Probe.of("masks", masks.folder, masks.names, masks.sizes), *maps]
 
     def _photo_column(self, names: np.ndarray) -> Column | None:
         if self._store:

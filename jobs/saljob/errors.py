@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+RESUMES = "what was finished is kept, and the same command resumes"
+
 
 class SaljobError(Exception):
     """The command cannot start, or cannot go on."""

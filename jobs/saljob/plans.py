@@ -2,7 +2,6 @@
 
 import os
 import secrets
-from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, Self
 
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 
 from saljob.errors import SaljobError
 from saljob.files.folder import Folder
-from saljob.hashing import digest
 from saljob.methods.choice import Choice
+from saljob.probes import Probe
 from saljob.store.index import Rows
 from saljob.store.lock import Lock
 from saljob.store.shelf import Shelf
@@ -39,42 +38,14 @@ class Items:
 @dataclass
 class ImageItems(Items):
     coarse: Objects  # an address, a BadImage that says why there is none, or None
+    coarse_made_from: NDArray[np.uint64]  # the content hash of the coarse map's image, or 0 if unknown
     stamp: NDArray[np.uint64]  # (images, methods)
-    known: Rows  # (images, methods) what the store has, none of it marked present
+    known: Rows  # (images, methods) what the store has
 
 
 @dataclass
 class MapItems(Items):
     address: Objects  # (images, methods)
-
-
-@dataclass(frozen=True)
-class Probe:
-    """A file by which a worker can tell that it sees the driver's folder, and not another of that name."""
-
-    role: str
-    folder: Folder
-    name: str
-    content: int
-
-    @classmethod
-    def of(
-        cls, role: str, folder: Folder, names: Objects, sizes: NDArray[np.int64] | None = None
-    ) -> list["Probe"]:
-        """One probe, from a small file that can be read; none if there is no such file."""
-        first = names[:100] if sizes is None else names[np.lexsort((sizes[:100], sizes[:100] == 0))]
-        for name in first:
-            with suppress(OSError):
-                return [cls(role, folder, name, digest(folder.read(name)))]
-        return []
-
-    def problem(self) -> str | None:
-        try:
-            if digest(self.folder.read(self.name)) != self.content:
-                return f"sees other {self.role} at {self.folder} than the driver does"
-        except OSError as error:
-            return f"cannot see the {self.role} at {self.folder} ({error.strerror})"
-        return None
 
 
 @dataclass(frozen=True)
@@ -84,8 +55,8 @@ class Scoring:
     for_report: bool
 
     def __post_init__(self) -> None:
-        if not 0 <= self.level <= 254:
-            raise SaljobError(f"the mask level must be from 0 to 254, not {self.level}")
+        if self.level not in range(255):
+            raise SaljobError(f"the mask level must be a whole number from 0 to 254, not {self.level}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,16 +8,15 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 # By default glibc hands each freed image back to the system, and then faults it in again page by page.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = 256 << 20, 32 << 20
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
 
-def spawn(
-    module: str, *arguments: str, pass_fds: Sequence[int], own_group: bool = False
-) -> subprocess.Popen[bytes]:
-    """Run a module, tuned as a worker and with our import path. It must call `die_with_parent`."""
+def spawn(module: str, *arguments: str, pass_fds: Sequence[int]) -> subprocess.Popen[bytes]:
+    """Run a module in a process group of its own, tuned as a worker. It must call `die_with_parent`."""
     environment = {
         **os.environ,
         **{f"{library}_NUM_THREADS": "1" for library in _THREAD_SETTINGS},
@@ -32,17 +31,23 @@ def spawn(
         stdout=2,  # standard output is for results alone
         env=environment,
         pass_fds=pass_fds,
-        process_group=0 if own_group else None,
+        process_group=0,
     )
 
 
-def die_with_parent(*, whole_group: bool = False) -> None:
-    """Have the kernel kill us when standard input closes, as it does however the parent ends.
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """Kill a spawned process, and whatever it started."""
+    with process, suppress(ProcessLookupError):
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def die_with_parent() -> None:
+    """Have the kernel kill our process group when standard input closes, however the parent ends.
 
     A watching thread would not do: it cannot run while stuck code holds the interpreter's lock.
     """
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpgrp() if whole_group else os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpgrp())
     if sys.platform == "linux":
         fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)

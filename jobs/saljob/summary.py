@@ -24,7 +24,9 @@ class MethodSummary(TypedDict, total=False):
     version: int
     maps: int  # of images now in the collection
     removed: int  # maps of images that have left it
+    deleted: int  # by `reclaim`
     finished: bool
+    coarse: str  # where `refine` found its coarse maps
 
 
 class _Always(TypedDict):
@@ -72,7 +74,7 @@ def remarks(summary: Summary, examples: int = 5) -> list[str]:
             method.get("removed")
             and f"Maps of removed images, kept until `saljob reclaim`: {method['removed']:,}",
             method.get("finished") is False
-            and "A run is under way or was stopped; the same command resumes it",
+            and "A run is under way or was stopped, or images have changed since",
         ):
             if fact:
                 facts.setdefault(str(fact), []).append(label)

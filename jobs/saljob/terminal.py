@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -16,7 +16,7 @@ from saljob.methods.listing import spelled
 from saljob.summary import Summary, best_value, grouped_failures, remarks
 
 _PLAIN_LINE_SECONDS = 5
-_COUNTS = ("images", "computed", "reused", "maps", "exported", "failed")
+_COUNTS = ("images", "computed", "reused", "maps", "exported", "deleted", "failed")
 _SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
 _WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
 
@@ -27,7 +27,8 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # nobody listening is no reason to stop the work
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -89,6 +90,8 @@ def show_summary(summary: Summary) -> None:
         if "parameters" in method:
             settings = ", ".join(f"{name}={spelled(value)}" for name, value in method["parameters"].items())
             print(printable(f"{label} (version {method['version']}): {settings or 'no parameters'}"))
+        if "coarse" in method:
+            print(printable(f"{label} refined the maps in {method['coarse']}"))
     if "freed_bytes" in summary:
         print(f"Freed {summary['freed_bytes'] / 1e6:,.1f} MB.")
 

@@ -223,3 +223,14 @@ def test_a_stuck_method_dies_with_the_job(images):
     process.kill()
     assert_all_end(family)
     process.communicate()
+
+
+def test_the_only_image_vanishing_is_a_failure_like_any_other(tmp_path):
+    images, _ = make_data(tmp_path, 1)
+    summary = saljob.run(images, "ft", progress=lambda *_: (images / "00.png").unlink(missing_ok=True))
+    assert "gone" in reasons(summary)["00.png"]
+
+
+def test_a_store_that_is_removed_mid_run_stops_it(images, store):
+    with pytest.raises(saljob.SaljobError, match="cannot see the driver's store"):
+        saljob.run(images, "ft", progress=lambda *_: shutil.rmtree(store, ignore_errors=True))

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from saljob.errors import BadImage
+from saljob.exporting.png import encode_png
 from saljob.files.decode import as_seen, decode, decode_map, decode_mask
-from saljob.files.png import encode_png
 from tests.scenes import scene
 from tests.support import encoded
 
@@ -62,6 +62,7 @@ GREYS = {
     "jpeg": encoded(GREY, "JPEG", quality=100),
     "16-bit": encoded(GREY.astype(np.uint16) * 257),
     "16-bit pgm": encoded(GREY.astype(np.uint16) * 257, "PPM"),
+    "12-bit": encoded(np.rint(GREY * (4095 / 255)).astype(np.uint16)),
     "big-endian": encoded((GREY.astype(np.uint16) * 257).astype(">u2"), "TIFF"),
     "float": encoded(GREY / np.float32(255), "TIFF"),
     "float to 255": encoded(GREY.astype(np.float32), "TIFF"),
@@ -150,6 +151,20 @@ def test_masks(kind):
 def test_a_mask_of_two_colours_is_ambiguous():
     with pytest.raises(BadImage, match="no black background"):
         decode_mask(encoded(indexed(MASK, [68, 1, 84, 253, 231, 36])), 128)
+
+
+def test_a_heat_map_is_no_map():
+    assert np.array_equal(decode_map(encoded(np.dstack([GREY] * 3))), GREY)
+    with pytest.raises(BadImage, match="in colour"):
+        decode_map(encoded(cv2.applyColorMap(GREY, cv2.COLORMAP_JET)))
+
+
+def test_a_label_mask_with_an_ignored_band_is_ambiguous():
+    labels = MASK.astype(np.uint8)
+    labels[:2] = 255
+    with pytest.raises(BadImage, match="--mask-level 0"):
+        decode_mask(encoded(labels), 128)
+    assert np.array_equal(decode_mask(encoded(labels), 0), labels > 0)
 
 
 def test_mask_levels():

@@ -6,7 +6,7 @@ import pytest
 from skimage import measure
 
 import saljob
-from saljob.commands.export import file_names
+from saljob.exporting.destination import file_names
 from tests.scenes import overlap, scene
 from tests.support import counts, pixels, put, reasons, snapshot
 
@@ -98,3 +98,4 @@ def test_file_names_never_collide():
         "a.jpg.gif.png",
         "b.png",
     ]
+    assert file_names(["k.jpg", "k.png/in.jpg"]) == ["k.jpg.png", "k.png/in.png"]

@@ -27,6 +27,7 @@ from tests.support import (
     snapshot,
     stored,
 )
+from tests.user_methods import red
 
 
 @pytest.fixture
@@ -106,11 +107,13 @@ def test_other_parameters_are_kept_apart(run, images, store):
 
 
 def test_an_edited_function_or_helper_leaves_no_stale_maps(run, store, tmp_path):
-    put(tmp_path / "mine.py", b"from helper import LEVEL\ndef flat(rgb): return rgb[..., 0] * 0 + LEVEL / 255")
-    for level, expected in ((1, (6, 0, 0)), (1, (0, 6, 0)), (2, (6, 0, 0))):
+    put(tmp_path / "mine.py", b"def flat(rgb):\n import helper\n return rgb[..., 0] * 0 + helper.LEVEL / 255")
+    for level, expected in ((1, (6, 0, 0)), (1, (0, 6, 0)), (2, (6, 0, 0)), (1, (0, 6, 0))):
         os.utime(put(tmp_path / "helper.py", b"LEVEL = %d" % level), (0, 0))
+        indexes = set(store.glob("*/index/*/c.*"))
         assert counts(run(method="mine:flat"), "mine:flat") == expected
         assert {int(saliency.max()) for saliency in saljob.open(store)["mine:flat"].values()} == {level}
+    assert not indexes & set(store.glob("*/index/*/c.*")), "an index in use is never written over"
 
 
 def test_failed_images_are_tried_again_and_lose_only_a_wrong_map(run, images, store, tmp_path):
@@ -121,6 +124,7 @@ def test_failed_images_are_tried_again_and_lose_only_a_wrong_map(run, images, st
     (images / "01.png").symlink_to(tmp_path / "nowhere.png")
     for _ in range(2):
         assert list(reasons(run())) == list(reasons(saljob.status(store))) == ["00.png", "01.png"]
+    saljob.reclaim(store)
     assert "00.png" not in saljob.open(store)["ft"] and "01.png" in saljob.open(store)["ft"]
     put(images / "00.png", good)
     (tmp_path / "away.png").rename(tmp_path / "nowhere.png")
@@ -204,7 +208,7 @@ def test_scoring_repairs_damage_that_it_meets(run, masks, store):
     assert run(masks=masks)["methods"]["ft"]["scores"] == scores
 
 
-@pytest.mark.parametrize("lost", ["index/*/c.0.0.0", "index/*/zarr.json", "zarr.json", "summary/zarr.json"])
+@pytest.mark.parametrize("lost", ["index/*/c.0.0.0", "index/*/zarr.json", "zarr.json"])
 def test_what_can_be_derived_is_restored_without_computing(run, store, lost):
     run()
     maps = stored(store, "ft")
@@ -214,6 +218,7 @@ def test_what_can_be_derived_is_restored_without_computing(run, store, lost):
     assert saljob.status(store, verify=True)["failures"]
     assert counts(run(), "ft") == (0, 6, 0)
     assert stored(store, "ft") == maps and not saljob.status(store, verify=True)["failures"]
+    assert saljob.status(store)["methods"]["ft"]["finished"]
 
 
 @pytest.mark.parametrize("count", [0, 1, 5000])
@@ -245,3 +250,82 @@ def test_refine_from_a_folder_and_from_a_store(run, images, masks, store):
     with pytest.raises(saljob.SaljobError, match="several methods"):
         run(method="refine", coarse=store)
     assert counts(run(method="refine", coarse=store / "ft"), "refine") == (0, 6, 0)
+
+
+def test_a_coarse_map_of_an_older_picture_is_refused(run, images, store):
+    run()
+    put(images / "00.png", pixels(images / "00.png")[::-1].copy())
+    assert "older version" in reasons(run(method="refine", coarse=store))["00.png"]
+    assert saljob.status(store)["methods"]["refine"]["coarse"] == str(store / "ft")
+
+
+def test_a_method_that_sat_out_a_run_offers_no_outdated_maps(run, images, masks, store, tmp_path):
+    run(method=["ft", "gs"], masks=masks)
+    put(images / "00.png", scene(50)[0])
+    (images / "01.png").rename(tmp_path / "away.png")
+    run()
+    status = saljob.status(store)["methods"]["gs"]
+    assert (status["maps"], status["removed"], status["finished"], "scores" in status) == (4, 1, False, False)
+    assert "00.png" not in saljob.open(store)["gs"]
+    (tmp_path / "away.png").rename(images / "01.png")
+    assert counts(run(method="gs"), "gs") == (1, 5, 0)
+
+
+def test_a_folder_that_is_out_of_reach_is_not_taken_for_deleted(run, images, store, tmp_path):
+    (images / "linked").symlink_to(make_data(tmp_path / "disk", 2)[0])
+    run()
+    (tmp_path / "disk").rename(tmp_path / "unplugged")
+    assert "removed" not in run()["methods"]["ft"]
+    assert saljob.reclaim(store)["methods"]["ft"] == {"maps": 8, "deleted": 0}
+
+
+def test_other_lists_and_slightly_overlapping_folders_are_other_collections(run, images, tmp_path):
+    run(put(images / "train.txt", b"\n".join(b"%02d.png" % i for i in range(5))))
+    other, _ = make_data(tmp_path / "other", 9, first_seed=100)
+    for i in range(1, 5):
+        (other / f"{i:02}.png").unlink()
+    shutil.copy(images / "00.png", other)
+    for given in (put(images / "test.txt", b"05.png"), other):
+        with pytest.raises(saljob.SaljobError, match="another collection"):
+            run(given)
+    assert counts(run(images), "ft") == (1, 5, 0)
+
+
+def test_an_open_reader_follows_the_new_index(run, images, store):
+    run()
+    reader = saljob.open(store)["ft"]
+    put(images / "00.png", b"junk")
+    run()
+    assert list(reader) == [f"{i:02}.png" for i in range(1, 6)]
+
+
+def test_scores_of_older_maps_do_not_survive_an_interrupted_run(run, images, masks, store):
+    def interrupt(done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    run(masks=masks)
+    put(images / "00.png", scene(50)[0])
+    with pytest.raises(KeyboardInterrupt):
+        run(progress=interrupt)
+    assert counts(run(), "ft") == (0, 6, 0)
+    assert "scores" not in saljob.status(store)["methods"]["ft"]
+
+
+def test_functions_and_text_parameters(client, run, masks, store, tmp_path):
+    put(
+        tmp_path / "net.py",
+        b"def run(rgb, weights='a', gain=1.0): return rgb[..., 0] / 255\ndef needy(rgb, x): pass",
+    )
+    assert list(run(method=[saliency_lib.ft, red])["methods"]) == ["ft", "tests.user_methods:red"]
+    for weights in ("1.10", "models/2.pt"):
+        (label,) = run(method="net:run", parameters={"weights": weights})["methods"]
+        assert label == f"net:run[weights={weights}]"
+        assert list(saljob.evaluate(f"{store}/{label}", masks, client=client)["methods"]) == [label]
+    for options in (
+        {"method": "net:run", "parameters": {"gain": "abc"}},
+        {"method": "net:needy"},
+        {"method": lambda x: x},
+    ):
+        with pytest.raises(saljob.SaljobError):
+            run(**options)

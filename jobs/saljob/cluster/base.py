@@ -19,6 +19,8 @@ ProgressHook = Callable[[int, int], None]  # images done, and of how many
 
 
 class Cluster(ABC):
+    is_local: bool  # its workers are our own, on this machine
+
     def __init__(self, cleanup: ExitStack) -> None:
         self.cleanup = cleanup
 
@@ -36,6 +38,11 @@ class Cluster(ABC):
         return Dispatcher(self, plan, items, progress).run()
 
 
+def check_workers(workers: int | None) -> None:
+    if workers is not None and workers < 1:
+        raise SaljobError(f"there must be at least one worker, not {workers}")
+
+
 @contextmanager
 def cluster_for(
     workers: int | None, scheduler: str | None, client: Client | None, kernels: dict[str, Any]
@@ -46,8 +53,7 @@ def cluster_for(
 
     if sum(option is not None for option in (workers, scheduler, client)) > 1:
         raise SaljobError("give only one of workers, scheduler and client: a cluster has its own workers")
-    if workers is not None and workers < 1:
-        raise SaljobError(f"there must be at least one worker, not {workers}")
+    check_workers(workers)
     with ExitStack() as cleanup:
         existing = scheduler or client
         yield ExistingCluster(cleanup, existing) if existing else OwnCluster(cleanup, workers, kernels)

@@ -4,6 +4,7 @@ import logging
 import pickle
 import time
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from itertools import count
 from queue import Empty, SimpleQueue
 
@@ -14,7 +15,7 @@ import saljob
 from saljob.cluster.base import Cluster, ProgressHook
 from saljob.cluster.partitions import Partitions
 from saljob.cluster.worker import Progress, Unfit, perform
-from saljob.errors import SaljobError
+from saljob.errors import RESUMES, SaljobError
 from saljob.ledger import Ledger
 from saljob.plans import Items, Plan
 
@@ -99,12 +100,9 @@ class Dispatcher:
             return
         futures += [self._returned.get() for _ in range(self._returned.qsize())]
         finished = [future for future in futures if future.status == "finished"]
-        try:
+        results = {}
+        with suppress(Exception):  # one was lost just now, and failed its second go; `_settle` will see
             results = dict(zip(finished, self._client.gather(finished)))
-        except (
-            Exception
-        ):  # one was lost with its worker just now, and its second go failed; sort that out below
-            results = {}
         for future in futures:
             self._settle(future, self._out.pop(future), results.get(future))
             future.release()
@@ -112,14 +110,18 @@ class Dispatcher:
     def _settle(self, future: Future, part: range, results: list[Progress | Unfit] | None) -> None:
         try:
             (result,) = results or future.result()
-        except KilledWorker:
+        except (KilledWorker, MemoryError):
             self._narrow_down(part)
             return
         except CancelledError:
-            raise SaljobError(
-                "the cluster dropped the work; what was finished is kept, and the same command resumes"
-            ) from None
+            raise SaljobError(f"the cluster dropped the work; {RESUMES}") from None
+        except SaljobError:
+            raise
+        except Exception as error:
+            raise SaljobError(f"a worker failed with {type(error).__name__}: {error}; {RESUMES}") from error
         if isinstance(result, Unfit):
+            if self._cluster.is_local:
+                raise SaljobError(f"something changed during the run: {result.problem}")
             if result.address not in self._unfit:
                 log.warning("Leaving out worker %s: %s", result.address, result.problem)
             self._unfit[result.address] = result.problem

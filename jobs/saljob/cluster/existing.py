@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import saljob
 from saljob.cluster import worker
 from saljob.cluster.base import Cluster
-from saljob.errors import SaljobError
+from saljob.errors import RESUMES, SaljobError
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class ExistingCluster(Cluster):
+    is_local = False
+
     def __init__(self, cleanup: ExitStack, where: str | Client) -> None:
         super().__init__(cleanup)
         self._client = (
@@ -66,9 +68,7 @@ class ExistingCluster(Cluster):
         try:
             return self._client.nthreads()
         except (OSError, RuntimeError, AttributeError):
-            raise SaljobError(
-                "the scheduler is gone; what was finished is kept, and the same command resumes"
-            ) from None
+            raise SaljobError(f"the scheduler is gone; {RESUMES}") from None
 
     def _forget(self, plan: bytes) -> None:
         with suppress(Exception):

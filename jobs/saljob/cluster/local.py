@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import os
-import signal
 import tempfile
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
@@ -13,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from saljob.cluster.base import Cluster
 from saljob.errors import SaljobError
-from saljob.processes import spawn
+from saljob.processes import spawn, stop
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -42,6 +40,8 @@ def default_workers() -> int:
 
 
 class OwnCluster(Cluster):
+    is_local = True
+
     def __init__(self, cleanup: ExitStack, workers: int | None, kernels: dict[str, Any]) -> None:
         super().__init__(cleanup)
         self._workers, self._kernels = workers, kernels
@@ -96,9 +96,7 @@ class OwnCluster(Cluster):
         theirs, self._orders = Pipe(duplex=False)
         with theirs:
             arguments = json.dumps(self._kernels), str(theirs.fileno())
-            self._nursery = spawn(
-                "saljob.cluster.nursery", *arguments, pass_fds=[theirs.fileno()], own_group=True
-            )
+            self._nursery = spawn("saljob.cluster.nursery", *arguments, pass_fds=[theirs.fileno()])
 
     def _send_order(self) -> None:
         with suppress(BrokenPipeError):  # `threads` will notice
@@ -106,6 +104,5 @@ class OwnCluster(Cluster):
 
     def _stop_nursery(self) -> None:
         """Workers can be killed at any moment, since every write is whole or absent."""
-        if not self._orders.closed:
-            with self._nursery, self._orders, suppress(ProcessLookupError):
-                os.killpg(self._nursery.pid, signal.SIGKILL)
+        self._orders.close()
+        stop(self._nursery)

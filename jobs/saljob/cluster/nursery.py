@@ -17,9 +17,11 @@ from typing import Any
 
 from saljob.processes import die_with_parent, tune_worker
 
+_CANNOT_START = 78
+
 
 def main(kernels: dict[str, Any], orders: Connection) -> None:
-    die_with_parent(whole_group=True)
+    die_with_parent()
     gc.disable()  # imports make millions of objects that all stay
 
     import dask.config
@@ -44,7 +46,8 @@ def main(kernels: dict[str, Any], orders: Connection) -> None:
     running = 0
     while True:
         if running == count:
-            os.wait()
+            if os.waitstatus_to_exitcode(os.wait()[1]) == _CANNOT_START:
+                sys.exit(1)
             running -= 1
             time.sleep(0.05)
         running += 1
@@ -53,8 +56,8 @@ def main(kernels: dict[str, Any], orders: Connection) -> None:
                 asyncio.run(serve())
             except Exception:
                 traceback.print_exc()
-            finally:
-                os._exit(1)
+                os._exit(_CANNOT_START)
+            os._exit(0)
 
 
 if __name__ == "__main__":

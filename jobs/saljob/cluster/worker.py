@@ -54,9 +54,9 @@ def _prepare(plan: bytes, version: str) -> str | None:
     """Every worker passes through here before its first image, however late it joins."""
     with _preparing:
         if plan not in _problems:
-            _problems[plan] = None
             try:
                 _get_ready(plan, version)
+                _problems[plan] = None
             except (SaljobError, ImportError) as error:
                 _problems[plan] = f"host {socket.gethostname()} {error}"
         return _problems[plan]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from saljob.cluster.base import ProgressHook, cluster_for
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.files.folder import Location, folder_at
-from saljob.methods.choice import built_in, choose
+from saljob.methods.choice import Method, built_in, choose
 from saljob.summary import Summary
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @system_errors_explained()
 def run(
     images: Location,
-    method: str | Sequence[str] = "w2ms",
+    method: Method | Sequence[Method] = "w2ms",
     out: Location = "saliency.zarr",
     masks: Location | None = None,
     *,
@@ -37,7 +37,7 @@ def run(
 
     Args:
         images: a folder, a URL, or a text file that lists images.
-        method: one or several of: a built-in name, "all", "package.module:function".
+        method: one or several of: a built-in name, "all", "package.module:function", or that function.
         parameters: values by "NAME", for every method that has it, or by "METHOD.NAME".
         coarse: the maps for `refine`, as a folder, a store or STORE/METHOD.
         report: a folder for the HTML report and its tables.
@@ -52,7 +52,7 @@ def run(
     Raises:
         SaljobError: the run cannot start, or cannot go on.
     """
-    choices = choose([method] if isinstance(method, str) else method, parameters or {})
+    choices = choose([method] if isinstance(method, str) or callable(method) else method, parameters or {})
     if any(choice.needs_coarse for choice in choices) != (coarse is not None):
         raise SaljobError("--method refine and --coarse MAPS go together: give both or neither")
     if not timeout > 0 or not (memory_limit is None or memory_limit > 0):
@@ -70,7 +70,8 @@ def run(
         with writing(store) as (root, lock):
             collection.claim(root)
             pipeline = Pipeline(collection, choices, root, lock)
-            summary = pipeline.run(cluster, progress, timeout, memory_limit, for_report=destination is not None)
+            pipeline.compute(cluster, progress, timeout, memory_limit, for_report=destination is not None)
+            summary = pipeline.record()
     if destination:
         from saljob.report.page import write_report
 

@@ -3,9 +3,10 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
+import cv2
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -18,6 +19,7 @@ MAX_PIXELS = 256_000_000
 _LARGE_FILE = 64 << 20
 _REDUCTIONS = {2: 6_000_000, 4: 64_000_000}  # from how many pixels on
 _BAND_PIXELS = 1 << 18
+_LEAST_LABEL_SHARE = 0.005
 _LIGHT = 200
 _GREY_TOLERANCE = 24  # JPEG leaves this much colour in a grey mask
 # Not every format of Pillow's: some of the others start outside programs.
@@ -58,6 +60,12 @@ def decode(data: bytes, *, reduce: bool = False) -> Picture:
     return Picture(_pixels(_eight_bit(image), "RGB"), _alpha(image), shape)
 
 
+def is_reducible(data: bytes) -> bool:
+    with suppress(BadImage), _opened(io.BytesIO(data)) as image:
+        return _reduction(image) > 1
+    return False
+
+
 def as_seen(picture: Picture) -> Bytes:
     """The picture on white, or on black if white would hide it. Colours hidden by transparency are gone."""
     if picture.alpha is None:
@@ -71,19 +79,33 @@ def as_seen(picture: Picture) -> Bytes:
 
 
 def decode_map(data: bytes) -> Bytes:
-    return _pixels(_on_black(_upright(data)[0]), "L")
+    image = _on_black(_upright(data)[0])
+    if _colour_of(image) is not None:
+        raise BadImage("it is in colour, like a heat map, so its values are unclear; save it as grey")
+    return _pixels(image, "L")
 
 
 def decode_mask(data: bytes, level: int) -> Bools:
     """Object is above `level` in a grey mask, and not black in one of 0 and 1 or of colours."""
     image = _on_black(_upright(data)[0])
-    if image.mode != "L":
-        red, green, blue = (np.asarray(band) for band in image.convert("RGB").split())
-        brightest = np.maximum(np.maximum(red, green), blue)
-        if (brightest - np.minimum(np.minimum(red, green), blue)).max() > _GREY_TOLERANCE:
-            return _not_black(brightest)
+    if (brightest := _colour_of(image)) is not None:
+        return _not_black(brightest)
     grey = _pixels(image, "L")
-    return grey > (level if grey.max() > 1 else 0)
+    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
+    if not counts[2:].any():
+        return grey > 0
+    if level and not counts[2:255].any() and counts[1] > _LEAST_LABEL_SHARE * grey.size:
+        raise BadImage("it holds labels 1 and 255, so what is object is unclear; --mask-level 0 takes both")
+    return grey > level
+
+
+def _colour_of(image: Image.Image) -> Bytes | None:
+    """Each pixel's brightest channel, or None if the picture is grey."""
+    if image.mode in ("1", "L"):
+        return None
+    red, green, blue = (np.asarray(band) for band in image.convert("RGB").split())
+    brightest = np.maximum(np.maximum(red, green), blue)
+    return brightest if (brightest - np.minimum(np.minimum(red, green), blue)).max() > _GREY_TOLERANCE else None
 
 
 def _not_black(brightest: Bytes) -> Bools:
@@ -102,7 +124,9 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise BadImage(f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
-        raise BadImage("the file is not an image in a known format, or its header is damaged") from None
+        raise BadImage(
+            "the file is not an image of a kind that Pillow reads, or its header is damaged"
+        ) from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds
@@ -117,7 +141,7 @@ def _upright(data: bytes, reduce: bool = False) -> tuple[Image.Image, tuple[int,
         raise BadImage("the file is empty")
     with _opened(io.BytesIO(data)) as image:
         width, height = image.size
-        factor = max((factor for factor, least in _REDUCTIONS.items() if width * height >= least), default=1)
+        factor = _reduction(image)
         reduced = (
             reduce and factor > 1 and image.draft(None, (max(1, width // factor), max(1, height // factor)))
         )
@@ -133,6 +157,11 @@ def _upright(data: bytes, reduce: bool = False) -> tuple[Image.Image, tuple[int,
     return image.transpose(_UPRIGHT[orientation]), (width, height) if orientation >= 5 else (height, width)
 
 
+def _reduction(image: Image.Image) -> int:
+    pixels = image.width * image.height if image.format in ("JPEG", "MPO") else 0
+    return max((factor for factor, least in _REDUCTIONS.items() if pixels >= least), default=1)
+
+
 def _is_deep(image: Image.Image) -> bool:
     return image.mode == "F" or image.mode.startswith("I")
 
@@ -143,7 +172,11 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         return image
     values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
     low, high = min(float(values.min()), 0), float(values.max())
-    top = next((top for top in (1, 255, 65535) if high <= top * 1.01), high) if low == 0 else max(high, 0)
+    top = (
+        next((top for top in (1, 255, 1023, 4095, 65535) if high <= top * 1.01), high)
+        if low == 0
+        else max(high, 0)
+    )
     values -= low
     values *= 255 / (top - low)
     return Image.fromarray(np.rint(values, out=values).clip(0, 255).astype(np.uint8))

@@ -7,7 +7,7 @@ import secrets
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
@@ -83,6 +83,8 @@ class Folder(ABC):
 
 
 def folder_at(location: Location) -> Folder:
+    if not isinstance(location, str | os.PathLike):
+        raise SaljobError(f"expected a path or URL, not a {type(location).__name__}")
     location = os.fspath(location)
     if "://" not in location:
         return LocalFolder(os.path.realpath(os.path.expanduser(location)))
@@ -162,6 +164,8 @@ class LocalFolder(Folder):
                     file.flush()
                     os.fsync(file.fileno())
             os.replace(partial, path)
+            if durable:
+                _sync_folders(parent, os.path.dirname(parent))
         except BaseException:
             with suppress(OSError):
                 os.unlink(partial)
@@ -178,6 +182,14 @@ class LocalFolder(Folder):
         from zarr.storage import LocalStore
 
         return LocalStore(self.location, read_only=True)
+
+
+def _sync_folders(*paths: str) -> None:
+    """A new name survives a power cut only once its folder is synced. Not every file system can do that."""
+    for path in paths:
+        with suppress(OSError), ExitStack() as cleanup:
+            cleanup.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+            os.fsync(descriptor)
 
 
 def _regular_file(name: str, status: os.stat_result) -> File | None:

@@ -1,10 +1,12 @@
 """Which files of a folder, or of a list, are the pictures."""
 
+import io
 import os
 from array import array
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,10 +39,13 @@ class Listing:
     stamps: NDArray[np.uint64]
     refused: dict[str, str] = field(default_factory=dict)  # name: reason
     passed_over: int = 0  # hidden files and folders, and files that are not pictures
+    out_of_reach: tuple[
+        str, ...
+    ] = ()  # folders that cannot be listed, and links to nothing, each ending in "/"
+    listed_in: str | None = None  # the text file that named the pictures
 
     def only(self, keep: NDArray[np.bool_]) -> "Listing":
-        columns = self.names[keep], self.sizes[keep], self.stamps[keep]
-        return Listing(self.folder, *columns, self.refused, self.passed_over)
+        return replace(self, names=self.names[keep], sizes=self.sizes[keep], stamps=self.stamps[keep])
 
 
 def scan(location: Location, apart_from: Sequence[Folder] = ()) -> Listing:
@@ -70,12 +75,13 @@ def scan_images(location: Location, apart_from: Sequence[Folder]) -> Listing:
         raise SaljobError(
             f"{os.fspath(location)} is one image; give its folder, or a text file that lists images"
         )
-    try:
-        lines = target.parent.read(target.name).decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise SaljobError(f"{os.fspath(location)} is neither a folder nor a UTF-8 list of images") from None
+    lines = None
+    with suppress(UnicodeDecodeError), target.parent.open(target.name) as file:
+        lines = list(io.TextIOWrapper(file, "utf-8-sig"))
+    if lines is None or any("\0" in line for line in lines):
+        raise SaljobError(f"{os.fspath(location)} is neither a folder nor a UTF-8 list of images")
     folder, names = _common_folder(home, {line.strip().strip('"') for line in lines} - {""})
-    return _pictures_among(folder, _look_up(folder, names), location)
+    return replace(_pictures_among(folder, _look_up(folder, names), location), listed_in=target.location)
 
 
 def extension(name: str) -> str:
@@ -108,9 +114,11 @@ def _look_up(folder: Folder, names: list[str]) -> Iterable[File]:
 
 def _pictures_among(folder: Folder, files: Iterable[File], given: Location) -> Listing:
     names, sizes, stamps = [], array("q"), array("Q")
-    refused, exports, passed_over = {}, [], 0
+    refused, exports, out_of_reach, passed_over = {}, [], [], 0
     for name, size, stamp in files:
         parent, _, base = name.rpartition("/")
+        if not stamp:
+            out_of_reach.append(f"{name.rstrip('/')}/")
         kind = "" if base.startswith(".") else extension(base)
         if kind in _READ and _is_text(name):
             names.append(name)
@@ -128,7 +136,7 @@ def _pictures_among(folder: Folder, files: Iterable[File], given: Location) -> L
         np.array(sizes, np.int64)[order],
         np.array(stamps, np.uint64)[order],
     )
-    listing = Listing(folder, *columns, refused, passed_over)
+    listing = Listing(folder, *columns, refused, passed_over, tuple(out_of_reach))
     if exports:
         listing = listing.only(np.array([not name.startswith(tuple(exports)) for name in listing.names], bool))
     if not len(listing.names):

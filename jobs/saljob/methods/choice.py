@@ -1,7 +1,8 @@
 """From `--method` and `--set` to the exact methods of a run."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from typing import Any
@@ -11,6 +12,8 @@ from saljob.errors import SaljobError
 from saljob.hashing import digest_json
 from saljob.methods.listing import spelled
 from saljob.methods.sandbox import describe
+
+Method = str | Callable[..., Any]
 
 _DECODING_VERSION = 1  # raise it with any change to how files become pictures, so that maps are made again
 
@@ -43,10 +46,10 @@ class Choice:
         return {**facts, "recipe": digest_json([facts, _DECODING_VERSION])}
 
 
-def choose(methods: Sequence[str], settings: Mapping[str, Any]) -> list[Choice]:
+def choose(methods: Sequence[Method], settings: Mapping[str, Any]) -> list[Choice]:
     """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value."""
     every = [name for name, method in METHODS.items() if not method.needs_coarse]
-    names = [name for given in methods for name in (every if given == "all" else [given])]
+    names = [name for given in map(_name_of, methods) for name in (every if given == "all" else [given])]
     if not names:
         raise SaljobError("choose at least one method")
     choices = [_with_defaults(name) for name in dict.fromkeys(names)]
@@ -61,13 +64,33 @@ def choose(methods: Sequence[str], settings: Mapping[str, Any]) -> list[Choice]:
             raise SaljobError(f"unknown parameter {name!r}; the parameters are: {', '.join(known) or 'none'}")
         for choice in addressed:
             if name in choice.defaults:
-                values[choice.name][name] = settings[target]
+                values[choice.name][name] = _parsed(settings[target], choice.defaults[name])
     return [_changed(choice, values[choice.name]) for choice in choices]
 
 
 def built_in(choices: Sequence[Choice]) -> dict[str, dict[str, Any]]:
     """The changed parameters of each built-in method among `choices`."""
     return {choice.name: choice.changes for choice in choices if choice.is_built_in}
+
+
+def _name_of(method: Method) -> str:
+    if isinstance(method, str):
+        return method
+    module, name = getattr(method, "__module__", "__main__"), getattr(method, "__qualname__", "<")
+    if module == "__main__" or "<" in name:
+        raise SaljobError(
+            "workers import a method by name, so it must be a top-level function of another module"
+        )
+    return name if module == "saliency_lib" else f"{module}:{name}"
+
+
+def _parsed(value: Any, default: Any) -> Any:
+    """Text as a number, true, false or null, unless the parameter itself is text."""
+    if isinstance(value, str) and not isinstance(default, str):
+        for parse in (json.loads, float):
+            with suppress(ValueError):
+                return parse(value.lower() if value.lower() in ("true", "false") else value)
+    return value
 
 
 def _with_defaults(name: str) -> Choice:
@@ -85,7 +108,12 @@ def _changed(choice: Choice, values: dict[str, Any]) -> Choice:
     try:
         if choice.is_built_in:
             values = asdict(METHODS[choice.name].parameters(**values))
-        json.dumps(values)
+        values = json.loads(json.dumps(values))
+        for name, value in values.items():
+            if isinstance(choice.defaults[name], int | float) and not isinstance(value, int | float):
+                raise ValueError(
+                    f"{name} must be like its default, {spelled(choice.defaults[name])}, not {value!r}"
+                )
     except (ValueError, TypeError) as error:
         raise SaljobError(f"{choice.name}: {error}") from None
     return replace(

@@ -7,6 +7,7 @@ it afresh, even on a worker that has been up for days.
 import os
 import signal
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from typing import Any
@@ -14,10 +15,10 @@ from typing import Any
 import psutil
 
 from saljob.errors import BadImage, SaljobError
-from saljob.processes import spawn
+from saljob.processes import spawn, stop
 
 _IMPORT_SECONDS = 600
-_WATCH_SECONDS = 0.02
+_WATCH_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ class Sandbox:
 
     def close(self) -> None:
         self._connection.close()
-        with self._process:
-            self._process.kill()
+        stop(self._process)
 
     def _start(self) -> tuple[int, dict[str, Any]]:
         self._connection, theirs = Pipe()
@@ -78,7 +78,7 @@ class Sandbox:
                 if time.monotonic() > deadline:
                     self.close()
                     raise BadImage(f"the method ran past the time limit of {limits.seconds:g} s (--timeout)")
-                if psutil.Process(self._process.pid).memory_info().rss > limits.memory:
+                if self._memory() > limits.memory:
                     self.close()
                     raise BadImage(f"the method ran past the memory limit of {limits.memory / 1e9:.1f} GB")
             result, problem = self._connection.recv()
@@ -87,6 +87,13 @@ class Sandbox:
         if problem:
             raise BadImage(problem)
         return result
+
+    def _memory(self) -> int:
+        process, held = psutil.Process(self._process.pid), 0
+        for each in (process, *process.children(recursive=True)):
+            with suppress(psutil.Error):
+                held += each.memory_info().rss
+        return held
 
     def _crash(self) -> _Crash:
         self.close()

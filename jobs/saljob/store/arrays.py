@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore, StorePath
 
-from saljob.errors import DamagedStore, SaljobError
+from saljob.errors import RESUMES, DamagedStore, SaljobError
 from saljob.files.folder import Folder
 
 METADATA = "zarr.json"
@@ -24,8 +24,7 @@ def write(folder: Folder, name: str, data: bytes | memoryview) -> None:
     try:
         folder.write(name, data)
     except OSError as error:
-        advice = "what was finished is kept, and the same command resumes"
-        raise SaljobError(f"cannot write to {folder}: {error.strerror or error}; {advice}") from None
+        raise SaljobError(f"cannot write to {folder}: {error.strerror or error}; {RESUMES}") from None
 
 
 def write_group(folder: Folder, attributes: Attributes) -> None:

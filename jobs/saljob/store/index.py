@@ -23,9 +23,10 @@ ROW = np.dtype(
         ("content", "u8"),
         ("coarse", "u8"),
         ("microseconds", "u4"),
-        ("present", "?"),  # false once the image has left the collection
+        ("state", "u1"),
     ]
 )
+REMOVED, CURRENT, UNCONFIRMED = 0, 1, 2  # unconfirmed: the image is still there, but could not be read
 _COLUMNS = ROW.names or ()
 _BUCKET_ROWS = 1024
 
@@ -40,8 +41,16 @@ def keys_of(names: Iterable[str]) -> NDArray[np.uint64]:
 
 def rows_of(segment: int, entries: Sequence[Any]) -> Rows:
     """In the segment's own order."""
-    rows = [(name_key(entry["name"]), segment, i, *entry["origin"], True) for i, entry in enumerate(entries)]
+    rows = [(name_key(entry["name"]), segment, i, *entry["origin"], CURRENT) for i, entry in enumerate(entries)]
     return np.array(rows, ROW)
+
+
+def current(rows: Rows) -> Rows:
+    return rows[rows["state"] == CURRENT]
+
+
+def count_removed(rows: Rows) -> int:
+    return int((rows["state"] == REMOVED).sum())
 
 
 def merge(*oldest_first: Rows) -> Rows:

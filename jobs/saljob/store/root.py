@@ -1,5 +1,6 @@
 """A store as a whole: what it is, which collection it belongs to, and its methods."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import quote, unquote
@@ -39,9 +40,13 @@ class Root:
         """Where the collection was at the last run."""
         return self._header.get("images")
 
-    def record(self, images: Folder) -> None:
-        if images.location != self.images:
-            self._header = {"format": FORMAT, "images": images.location}
+    def is_of(self, images: Folder, listed_in: str | None) -> bool:
+        """Whether the last run was given this folder, or this list."""
+        return (self.images, self._header.get("list")) == (images.location, listed_in)
+
+    def record(self, images: Folder, listed_in: str | None) -> None:
+        if not self.is_of(images, listed_in):
+            self._header = {"format": FORMAT, "images": images.location, "list": listed_in}
             write_group(self.folder, {"saljob": self._header})
 
     def shelf(self, label: str) -> Shelf:
@@ -69,5 +74,8 @@ def writing(folder: Folder) -> Iterator[tuple[Root, Lock]]:
 
 
 def _is_vacant(folder: Folder) -> bool:
-    leftovers = (LOCK, ".partial", ".DS_Store")
-    return not folder.parent.find(folder.name) and all(file.name.endswith(leftovers) for file in folder.walk())
+    """Empty, but for what a run that was killed at its very start, or a file manager, leaves."""
+    others = (
+        file for file in folder.walk() if not re.fullmatch(rf"{LOCK}|\.\w+\.partial|\.DS_Store", file.name)
+    )
+    return not folder.parent.find(folder.name) and not any(others)

@@ -86,7 +86,7 @@ class SegmentWriter:
 
 class Segment:
     def __init__(self, method: Folder, segment: int) -> None:
-        self._id, self._folder = segment, segment_folder(method, segment)
+        self._folder = segment_folder(method, segment)
         self._array = StoredArray(self._folder)
         self.attributes = self._array.attributes
         if digest_json(self.attributes) != segment:

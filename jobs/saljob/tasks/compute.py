@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+import cv2
 import numpy as np
 
 from saliency_lib import METHODS
-from saliency_lib.arrays import Bytes
+from saliency_lib.arrays import Bytes, resize
 from saljob.errors import BadImage, DamagedStore, SaljobError, explain
 from saljob.files.folder import Folder
 from saljob.hashing import digest
@@ -34,6 +35,8 @@ class Compute(Task[ComputePlan, ImageItems]):
         self._commit_by = time.monotonic() + _COMMIT_SECONDS
         self._limits = limits_of(plan)
         self._stale = index.is_stale(items.known, items.stamp)
+        # What became of the known maps: found to be up to date, or to be damaged or of other content.
+        self._confirmed, self._dropped = np.zeros((2, *self._stale.shape), bool)
 
     @staticmethod
     def prepare(plan: ComputePlan) -> None:
@@ -79,8 +82,13 @@ class Compute(Task[ComputePlan, ImageItems]):
         super().finish()
         self._commit()
         for m, (label, writer) in enumerate(zip(self.plan.labels, self._writers)):
-            revised = self.items.known[:, m][self.items.known[:, m]["present"]]
-            self.ledger.rows.append((label, np.concatenate([revised, writer.rows])))
+            known = self.items.known[:, m]
+            confirmed, dropped = known[self._confirmed[:, m]], known[self._dropped[:, m]]
+            confirmed["stamp"], confirmed["state"] = self.items.stamp[self._confirmed[:, m], m], index.CURRENT
+            dropped["segment"] = 0
+            self.ledger.rows.append(
+                (label, np.concatenate([confirmed, dropped[dropped["key"] != 0], writer.rows]))
+            )
 
     def _commit(self) -> None:
         for writer in self._writers:
@@ -88,15 +96,14 @@ class Compute(Task[ComputePlan, ImageItems]):
         self._commit_by = time.monotonic() + _COMMIT_SECONDS
 
     def _reuse_or_compute(self, i: int, m: int, subject: Subject) -> Bytes | None:
-        """The map, unless it is reused and not needed for scoring. Revises the known row on the way."""
+        """The map, unless it is reused and not needed for scoring."""
         row, stamp = self.items.known[i, m], self.items.stamp[i, m]
         if not self._stale[i, m] or self._inputs(m, subject) == (row["content"], row["coarse"]):
             with suppress(DamagedStore):
                 stored = self._stored[m].read(row["segment"], row["position"]) if self.items.mask[i] else None
-                row["stamp"], row["present"] = stamp, True
+                self._confirmed[i, m] = True
                 return stored
-        # The old map is of other content, or damaged. This row deletes it, should no new one follow.
-        row["segment"], row["present"] = 0, bool(row["segment"])
+        self._dropped[i, m] = True
         saliency, seconds = self._compute(i, self.plan.choices[m], subject)
         origin = Origin(int(stamp), *self._inputs(m, subject), min(round(seconds * 1e6), 2**32 - 1))
         self._writers[m].add(self.items.name[i], saliency, origin)
@@ -108,8 +115,10 @@ class Compute(Task[ComputePlan, ImageItems]):
 
     def _compute(self, i: int, choice: Choice, subject: Subject) -> tuple[Bytes, float]:
         """The map, and the seconds that it took once the picture was decoded."""
-        rgb, _, shape = subject.picture if choice.is_built_in else subject.whole_picture
+        rgb, alpha, shape = subject.picture if choice.is_built_in else subject.whole_picture
         if choice.needs_coarse:
+            if int(self.items.coarse_made_from[i]) not in (0, subject.content):
+                raise BadImage("its coarse map was made from another picture, or an older version of this one")
             check_proportions(subject.coarse, shape, "image", any_square=isinstance(self.items.coarse[i], str))
         started = time.perf_counter()
         if choice.is_built_in:
@@ -119,7 +128,13 @@ class Compute(Task[ComputePlan, ImageItems]):
         else:
             with borrowed(self.plan, choice) as sandbox:
                 saliency = sandbox(rgb, choice.changes, self._limits)
-        return subject.fitted(saliency), time.perf_counter() - started
+        # Transparent pixels are never salient.
+        saliency = (
+            resize(saliency, shape)
+            if alpha is None
+            else np.asarray(cv2.multiply(saliency, alpha, scale=1 / 255))
+        )
+        return saliency, time.perf_counter() - started
 
     def _coarse(self, i: int) -> Bytes:
         address = self.items.coarse[i]

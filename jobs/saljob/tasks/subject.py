@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import cv2
-import numpy as np
-
-from saliency_lib.arrays import Bytes, resize
-from saljob.files.decode import Picture, as_seen, decode
+from saliency_lib.arrays import Bytes
+from saljob.files.decode import Picture, as_seen, decode, is_reducible
 from saljob.hashing import digest
 
 if TYPE_CHECKING:
@@ -59,23 +56,13 @@ class Subject:
 
     @once
     def whole_picture(self) -> Picture:
-        is_reduced = self.picture.rgb.shape[:2] != self.picture.shape
-        return self._decoded(reduce=False) if is_reduced else self.picture
+        return self._decoded(reduce=False) if is_reducible(self.data) else self.picture
 
     @once
     def photo(self) -> Photo:
         from saliency_lib.toolkit.photo import Photo  # here, so that a user's method need not wait for Numba
 
         return Photo(self.picture.rgb)
-
-    def fitted(self, saliency: Bytes) -> Bytes:
-        """The map at the image's full size. Transparent pixels are never salient."""
-        _, alpha, shape = self.picture
-        return (
-            resize(saliency, shape)
-            if alpha is None
-            else np.asarray(cv2.multiply(saliency, alpha, scale=1 / 255))
-        )
 
     def _decoded(self, reduce: bool) -> Picture:
         picture = decode(self.data, reduce=reduce)

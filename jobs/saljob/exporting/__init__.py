@@ -1,0 +1,1 @@
+"""Turning stored maps into files that other tools take."""
