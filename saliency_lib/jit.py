@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,3 +57,10 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     finally:
         _settings.CACHE_DIR = users_choice
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A caller's array as one type, whatever its layout and flags, so that a kernel is compiled only once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -4,7 +4,7 @@ import numpy as np
 
 from saliency_lib.arrays import Bools, Bytes, Floats, Ints, resize, unit_range
 from saliency_lib.parameters import Rc
-from saliency_lib.toolkit.colour import lab_bytes, lab_planes
+from saliency_lib.toolkit.colour import lab_planes
 from saliency_lib.toolkit.pairs import decay, squared_distances, weighted_mean
 from saliency_lib.toolkit.photo import Photo, segments
 from saliency_lib.toolkit.regions import Regions
@@ -43,7 +43,7 @@ def quantise(rgb: Bytes) -> tuple[Ints, Floats]:
     means = np.stack(
         [np.bincount(cell, channel)[used] / pixels[used] for channel in rgb.reshape(-1, 3).T], axis=1
     )
-    colours = lab_planes(lab_bytes(np.rint(means[None]).astype(np.uint8)))[:, 0].T
+    colours = lab_planes(np.rint(means[None]).astype(np.uint8))[:, 0].T
     replacement = np.zeros(len(pixels), np.int32)
     replacement[used] = squared_distances(colours)[:, :kept].argmin(axis=1)
     replacement[used[:kept]] = np.arange(kept)

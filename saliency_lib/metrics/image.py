@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saliency_lib.arrays import Bytes, Floats, Ints
-from saliency_lib.jit import kernel
+from saliency_lib.jit import kernel, read_only
 from saliency_lib.metrics.confusion import Confusion, f_measure
 from saliency_lib.metrics.structure import s_measure
 from saliency_lib.metrics.truth import Truth
@@ -32,9 +32,7 @@ def score(saliency: Bytes, truth: Truth) -> ImageScores:
     """Score an (H, W) uint8 map. It is first stretched to [0, 1], unless it is constant."""
     if saliency.dtype != np.uint8 or saliency.shape != truth.mask.shape:
         raise ValueError(f"expected a {truth.mask.shape} uint8 map, got {saliency.shape} {saliency.dtype}")
-    readable = np.ascontiguousarray(saliency).view()
-    readable.flags.writeable = False  # one array type, so one compiled kernel
-    quadrants = _histograms(readable, truth.mask, *truth.split).astype(np.float64)
+    quadrants = _histograms(read_only(saliency), truth.mask, *truth.split).astype(np.float64)
     classes = quadrants.sum(axis=0)
     value = _stretched_levels(classes.sum(axis=0))
     background_error = classes[0] @ value

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint32 as at
 
 from saliency_lib.arrays import Bytes, Floats, resize
-from saliency_lib.jit import kernel
+from saliency_lib.jit import kernel, read_only
 
 _BAND_PIXELS = 1 << 19
 
@@ -28,8 +28,7 @@ def upsample(
     """
     height, width, _ = guide.shape
     entries = np.array([*small_guide.transpose(2, 0, 1), saliency], np.float32, order="C")
-    pixels = guide.reshape(height, -1)
-    pixels.flags.writeable = False  # one array type, so one compiled kernel
+    pixels = read_only(guide.reshape(height, -1))
     step = max(1, _BAND_PIXELS // width)
     for top in range(0, height, step):
         bottom = min(top + step, height)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy import uint32 as at
 
 from saliency_lib.arrays import Bytes, Floats, Ints, resize, to_bytes, unit_range
-from saliency_lib.jit import kernel
+from saliency_lib.jit import kernel, read_only
 from saliency_lib.toolkit.photo import Photo, remembered
 from saliency_lib.toolkit.regions import Regions
 
@@ -27,7 +27,7 @@ def chi_square(photo: Photo, regions: Regions, gradient: bool) -> Floats:
 @remembered
 def feature_bins(photo: Photo) -> Ints:
     """(4, pixels) the bin of each sampled pixel in the CIELab, HSV, opponent and gradient histograms."""
-    rgb, lab = np.require(photo.sample(photo.rgb), requirements="W"), photo.sample(photo.lab_bytes)
+    rgb, lab = read_only(photo.sample(photo.rgb)), photo.sample(photo.lab_bytes)
     hsv = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL), np.uint8)
     texture = resize(smoothed_gradient(lab), lab.shape)
     return _bins(lab.reshape(-1), hsv.reshape(-1), rgb.reshape(-1), texture.reshape(-1), _NUDGES)

@@ -54,12 +54,12 @@ class Photo:
 
     @cached_property
     def lab_bytes(self) -> Bytes:
-        return colour.lab_bytes(self.rgb)
+        return colour.lab_bytes(self.lab)
 
     @cached_property
     def lab(self) -> Floats:
         """(3, H, W) CIELab."""
-        return colour.lab_planes(self.lab_bytes)
+        return colour.lab_planes(self.rgb)
 
     @cached_property
     def is_flat(self) -> bool:

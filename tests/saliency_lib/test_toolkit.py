@@ -34,8 +34,11 @@ def assert_connected(labels):
     assert measure.label(labels, background=-1, connectivity=1).max() == labels.max() + 1
 
 
-def test_lab_is_in_true_units(photo):
-    assert np.abs(photo.lab - color.rgb2lab(photo.rgb).transpose(2, 0, 1)).mean() < 0.4
+def test_lab_of_the_whole_colour_cube():
+    cube = Photo(np.argwhere(np.ones((52, 52, 52))).reshape(416, 338, 3).astype(np.uint8) * 5)
+    expected = color.rgb2lab(cube.rgb)
+    np.testing.assert_allclose(cube.lab.transpose(1, 2, 0), expected, atol=0.03)
+    np.testing.assert_allclose(cube.lab_bytes, expected * (2.55, 1, 1) + (0, 128, 128), atol=0.53)
 
 
 @pytest.mark.parametrize("area", [256, 1024])
