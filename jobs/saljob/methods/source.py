@@ -18,20 +18,22 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 
 
 def load(name: str) -> tuple[Callable[..., Any], int]:
-    """The function, and a hash of its package and of all other code of the user's that it imports."""
+    """The function, and a hash of its module and of all code of the user's that this imports, at any depth."""
     _ignore_cached_bytecode()
     before = set(sys.modules)
     function = pkgutil.resolve_name(name)
     if not callable(function):
         raise TypeError("it is not a function")
-    loaded = [getattr(sys.modules[module], "__file__", None) for module in sys.modules.keys() - before]
-    waiting = {*_files_of(name.partition(":")[0]), *(Path(file) for file in loaded if file and _is_users(file))}
+    module = name.partition(":")[0]
+    own = tuple(_homes_of(module.partition(".")[0]))  # the user's even if it is installed among the libraries
+    loaded = (getattr(sys.modules[other], "__file__", None) for other in sys.modules.keys() - before)
+    waiting = {*_files_of(module), *map(Path, filter(None, loaded))}
     hashes: dict[Path, int] = {}
     while waiting:
-        if (file := waiting.pop()).is_file() and file not in hashes:
-            hashes[file] = digest(code := file.read_bytes())
-            # Imports inside functions have not happened yet, so they are read from the source.
-            waiting.update(found for module in _imports(code) for found in _files_of(module, users_only=True))
+        file = waiting.pop()
+        if file not in hashes and (_is_users(str(file)) or str(file).startswith(own)) and file.is_file():
+            hashes[file] = digest(file.read_bytes())
+            waiting.update(_imported_by(file))
     return function, digest_json(sorted(hashes.values()))
 
 
@@ -39,22 +41,39 @@ def _is_users(path: str) -> bool:
     return not path.startswith(_LIBRARIES)
 
 
-def _files_of(module: str, *, users_only: bool = False) -> Iterator[Path]:
-    """The source of the top-level module or package that `module` belongs to."""
+def _homes_of(top_level: str) -> list[str]:
+    """A package's folders, or a module's file."""
     with suppress(ImportError, ValueError):
-        if spec := find_spec(module.partition(".")[0]):
-            for place in spec.submodule_search_locations or filter(None, [spec.origin]):
-                if _is_users(place) or not users_only:
-                    yield from Path(place).rglob("*.py") if Path(place).is_dir() else [Path(place)]
+        if spec := find_spec(top_level):
+            return list(spec.submodule_search_locations or filter(None, [spec.origin]))
+    return []
 
 
-def _imports(code: bytes) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):  # not Python
-        for node in ast.walk(ast.parse(code)):
+def _files_of(module: str) -> Iterator[Path]:
+    """The files that importing `module` may run, found without importing it."""
+    top_level, _, rest = module.partition(".")
+    for home in map(Path, _homes_of(top_level)):
+        yield from (home, *_files_below(home, rest))
+
+
+def _files_below(package: Path, module: str) -> Iterator[Path]:
+    yield package / "__init__.py"
+    for part in filter(None, module.split(".")):
+        package /= part
+        yield from (package.with_suffix(".py"), package / "__init__.py")
+
+
+def _imported_by(file: Path) -> Iterator[Path]:
+    """Read from the source, since imports inside functions have not happened yet."""
+    with suppress(SyntaxError, ValueError, IndexError):  # not Python
+        for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module
+                yield from (found for alias in node.names for found in _files_of(alias.name))
+            elif isinstance(node, ast.ImportFrom):
+                for module in (f"{node.module or ''}.{alias.name}" for alias in node.names):
+                    yield from (
+                        _files_below(file.parents[node.level - 1], module) if node.level else _files_of(module)
+                    )
 
 
 def _ignore_cached_bytecode() -> None:
