@@ -59,10 +59,12 @@ def throughput(bench: Bench) -> None:
     def through_python(images: Path, method: str) -> float:
         return seconds(saljob.run, images, method, bench.fresh(), workers=_WORKERS)
 
+    sample = sorted(bench.many.rglob("*.jpg"))[: _PHOTOS // 5]
+
     def bare_rate(method: str) -> float:
         function = getattr(saliency_lib, method)
         function(read(bench.photos[0]))
-        return len(bench.photos) / seconds_for_each(lambda path: function(read(path)), bench.photos)
+        return len(sample) / seconds_for_each(lambda path: function(read(path)), sample)
 
     for method, run in itertools.product(("w2ms", "dsp"), (through_command, through_python)):
         start_up = median(run(bench.ten, method) for _ in range(3))

@@ -52,36 +52,33 @@ class SegmentWriter:
     def __init__(self, method: Folder, recipe: int, run: int) -> None:
         self._method, self._header = method, {"recipe": recipe, "run": run}
         self._entries: list[Entry] = []
-        self._pixels = bytearray()
+        self._maps: list[NDArray[np.uint8]] = []
+        self.held_bytes = 0
         self.rows = index.empty()  # of all that is committed
-
-    @property
-    def held_bytes(self) -> int:
-        return len(self._pixels)
 
     @property
     def held_maps(self) -> int:
         return len(self._entries)
 
     def add(self, name: str, saliency: NDArray[np.uint8], origin: Origin) -> None:
-        offset, shape = len(self._pixels), list(saliency.shape)
+        shape, checksum = list(saliency.shape), digest(saliency)
         self._entries.append(
-            Entry(name=name, offset=offset, shape=shape, checksum=digest(saliency), origin=[*origin])
+            Entry(name=name, offset=self.held_bytes, shape=shape, checksum=checksum, origin=[*origin])
         )
-        self._pixels += saliency.data
+        self._maps.append(saliency)
+        self.held_bytes += saliency.size
 
     def commit(self) -> None:
         if not self._entries:
             return
         attributes = {**self._header, "maps": self._entries}
-        segment = digest_json(attributes)
-        chunk = min(_CHUNK, len(self._pixels))
-        self._pixels += bytes(-len(self._pixels) % chunk)  # Zarr is slower on a ragged end
-        write_array(
-            segment_folder(self._method, segment), np.frombuffer(self._pixels, np.uint8), chunk, attributes
-        )
+        segment, chunk = digest_json(attributes), min(_CHUNK, self.held_bytes)
+        padding = np.zeros(-self.held_bytes % chunk, np.uint8)  # Zarr is slower on a ragged end
+        pixels = np.concatenate([*self._maps, padding], axis=None)
+        self._maps, self.held_bytes = [], 0
+        write_array(segment_folder(self._method, segment), pixels, chunk, attributes)
         self.rows = np.concatenate([self.rows, index.rows_of(segment, self._entries)])
-        self._entries, self._pixels = [], bytearray()
+        self._entries = []
 
 
 class Segment:
