@@ -34,7 +34,6 @@ def main(kernels: dict[str, Any], orders: Connection) -> None:
     tune_worker()
     warm_up(**kernels)
     gc.freeze()
-    gc.set_threshold(50_000)
     gc.enable()
     logging.disable(logging.CRITICAL)
     address, count, settings, options = orders.recv()
