@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BYTES_PER_UNIT = 100_000  # an image costs one unit, and one more for each of these in its file
-_LEAST_SECONDS, _USUAL_SECONDS = 0.25, 2.0
+_LEAST_SECONDS, _USUAL_SECONDS = 0.1, 2.0
 _SECONDS_PER_THREAD = 0.008  # so a large cluster sends the driver about 125 partitions a second
 _ITEMS_PER_SECOND = 256  # keeps a segment's table of contents quick to read
 
