@@ -14,6 +14,9 @@ from saljob.store.arrays import StoredArray, write_array
 
 FULL = 128 << 20  # bytes of maps at which a segment should be committed
 _CHUNK = 1 << 20
+# Maps are copied into one block, small enough for the allocator to reuse. Growing a buffer costs more than
+# compressing it, and keeping the maps themselves pushes the methods' arrays out of the cache.
+_BLOCK, _MAPS_PER_BLOCK = 30 * _CHUNK, 64
 _READ_AHEAD = 16 * _CHUNK
 _OPEN_SEGMENTS = 4
 
@@ -52,7 +55,7 @@ class SegmentWriter:
     def __init__(self, method: Folder, recipe: int, run: int) -> None:
         self._method, self._header = method, {"recipe": recipe, "run": run}
         self._entries: list[Entry] = []
-        self._maps: list[NDArray[np.uint8]] = []
+        self._block = np.empty(0, np.uint8)
         self.held_bytes = 0
         self.rows = index.empty()  # of all that is committed
 
@@ -61,24 +64,25 @@ class SegmentWriter:
         return len(self._entries)
 
     def add(self, name: str, saliency: NDArray[np.uint8], origin: Origin) -> None:
+        if self.held_bytes + saliency.size > len(self._block):
+            self.commit()
+            size = max(_BLOCK, saliency.size, min(FULL, _MAPS_PER_BLOCK * saliency.size))
+            self._block = np.empty(-(-size // _CHUNK) * _CHUNK, np.uint8)
+        start, self.held_bytes = self.held_bytes, self.held_bytes + saliency.size
+        self._block[start : self.held_bytes] = saliency.reshape(-1)
         shape, checksum = list(saliency.shape), digest(saliency)
-        self._entries.append(
-            Entry(name=name, offset=self.held_bytes, shape=shape, checksum=checksum, origin=[*origin])
-        )
-        self._maps.append(saliency)
-        self.held_bytes += saliency.size
+        self._entries.append(Entry(name=name, offset=start, shape=shape, checksum=checksum, origin=[*origin]))
 
     def commit(self) -> None:
         if not self._entries:
             return
         attributes = {**self._header, "maps": self._entries}
         segment, chunk = digest_json(attributes), min(_CHUNK, self.held_bytes)
-        padding = np.zeros(-self.held_bytes % chunk, np.uint8)  # Zarr is slower on a ragged end
-        pixels = np.concatenate([*self._maps, padding], axis=None)
-        self._maps, self.held_bytes = [], 0
+        pixels = self._block[: -(-self.held_bytes // chunk) * chunk]  # Zarr is slower on a ragged end
+        pixels[self.held_bytes :] = 0
         write_array(segment_folder(self._method, segment), pixels, chunk, attributes)
         self.rows = np.concatenate([self.rows, index.rows_of(segment, self._entries)])
-        self._entries = []
+        self._entries, self._block, self.held_bytes = [], np.empty(0, np.uint8), 0
 
 
 class Segment:
