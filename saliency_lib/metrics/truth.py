@@ -1,14 +1,16 @@
 """A ground-truth mask, with what every map's scores need of it."""
 
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
 
 from saliency_lib.arrays import Bools, Bytes, Floats
+from saliency_lib.jit import kernel
 
 _REACH = 72  # pixels; farther from the object, weighted F's importance is within 1e-4 of its limit
+_BEYOND = _REACH**2 + 1
+_BY_SQUARED_DISTANCE = np.append(0.5 ** (np.sqrt(np.arange(_BEYOND)) / 5), 0).astype(np.float32)
 
 
 class Truth:
@@ -40,9 +42,33 @@ class Truth:
     def nearness(self) -> tuple[tuple[slice, slice], Floats]:
         """A box, and in it 0.5 ** (distance to the object / 5). Outside it that is all but 0."""
         box = self.box(_REACH)
-        distance: Any = cv2.distanceTransform(1 - self.mask[box], cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        np.minimum(distance, 2 * _REACH, out=distance)
-        # OpenCV's last digit depends on where the array lies in memory; the squares are whole numbers.
-        np.sqrt(np.rint(np.square(distance, out=distance), out=distance), out=distance)
-        distance *= np.float32(np.log(0.5) / 5)
-        return box, np.exp(distance, out=distance)
+        return box, _nearness(np.ascontiguousarray(self.mask[box]), _BY_SQUARED_DISTANCE)
+
+
+@kernel
+def _nearness(mask: Bytes, by_squared_distance: Floats) -> Floats:
+    """An exact distance transform up to `_REACH`, down the columns and then along the rows.
+
+    Bounded, it fits 16-bit vectors. OpenCV's is slower, and its last digit varies from call to call.
+    """
+    height, width = mask.shape
+    vertical = np.full((height + 2, width), _REACH + 1, np.int16)
+    for y in range(height):
+        for x in range(width):
+            vertical[y + 1, x] = 0 if mask[y, x] else min(vertical[y, x] + 1, _REACH + 1)
+    span = -(-width // 64) * 64  # whole vectors
+    squared, best = np.full(span + 2 * _REACH, _BEYOND, np.int16), np.empty(span, np.int16)
+    nearness = np.empty((height, width), np.float32)
+    for y in range(height, 0, -1):
+        for x in range(width):
+            vertical[y, x] = min(vertical[y, x], vertical[y + 1, x] + 1)
+            squared[_REACH + x] = vertical[y, x] * vertical[y, x]
+        for x in range(span):
+            best[x] = _BEYOND
+        for step in range(_REACH + 1):
+            left, right, cost = squared[_REACH - step :], squared[_REACH + step :], np.int16(step * step)
+            for x in range(span):
+                best[x] = min(best[x], np.int16(min(left[x], right[x]) + cost))
+        for x in range(width):
+            nearness[y - 1, x] = by_squared_distance[np.uint16(best[x])]
+    return nearness
