@@ -7,16 +7,16 @@ take and then return what it would.
 import logging
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 import numpy as np
 from distributed import Client, LocalCluster
 
 from benchmarks.common import Verdicts
 from saliency_lib.metrics import Tally
-from saljob.cluster.existing import ExistingCluster
-from saljob.ledger import Ledger
-from saljob.plans import ImageItems, Plan
+from saljob.commands.run.task import ImageItem, Outcome
+from saljob.engine.existing import ExistingCluster
+from saljob.engine.task import Items, Task, TimeBox
+from saljob.scoring.scores import Scores
 from saljob.store import index
 
 _PROCESSES, _THREADS = 10, 1000
@@ -24,32 +24,22 @@ _IMAGES = 10_000_000
 _PHOTOS_PER_SECOND = 180  # a worker's, with dsp
 
 
-@dataclass(frozen=True, kw_only=True)
-class SleepPlan(Plan):
-    task = "benchmarks.feeding:Sleep"
+class Sleep(Task[ImageItem, Outcome]):
+    result = Outcome
 
-
-class Sleep:
-    def __init__(self, plan: SleepPlan, items: ImageItems) -> None:
-        self._count = len(items)
-        self.ledger = Ledger(rows=[("dsp", items.known[:, 0].copy())], tallies={("dsp", 0): Tally()})
-
-    @staticmethod
-    def prepare(plan: SleepPlan) -> None:
-        pass
-
-    def run(self, seconds: float) -> int:
-        time.sleep(self._count / _PHOTOS_PER_SECOND)
-        return self._count
+    def process(self, items: TimeBox[ImageItem], prepared: None) -> Outcome:
+        rows = index.empty(sum(1 for _ in items))
+        time.sleep(len(rows) / _PHOTOS_PER_SECOND)
+        sightings, scores = [np.ones((len(rows), 2), np.uint64)], Scores(tallies={("dsp", 0): Tally()})
+        return Outcome(rows=[("dsp", rows)], sightings=sightings, scores=scores)
 
 
 def main() -> None:
     names = np.array([f"photos/{i // 1000:05}/{i:08}.jpg" for i in range(_IMAGES)], object)
     numbers, stamps = np.arange(_IMAGES), np.ones((_IMAGES, 1), np.uint64)
     sizes, nothing = np.full(_IMAGES, 50_000), np.full(_IMAGES, None)
-    items = ImageItems(
-        numbers, names, sizes, names, nothing, stamps[:, 0], stamps, index.empty(_IMAGES)[:, None]
-    )
+    known = index.empty(_IMAGES)[:, None]
+    items = Items(ImageItem, [numbers, names, names, sizes, nothing, Items(tuple, []), stamps, known])
     with ExitStack() as stack:
         cluster = LocalCluster(
             n_workers=_PROCESSES,
@@ -61,13 +51,13 @@ def main() -> None:
         )
         client = stack.enter_context(Client(stack.enter_context(cluster)))
         marks: list[tuple[float, float]] = []
-        ledger = ExistingCluster(stack, client).carry_out(
-            SleepPlan(labels=["dsp"], scoring=None, probes=[]),
+        outcome = ExistingCluster(stack, client).run(
+            Sleep(),
             items,
             lambda *_: marks.append((time.perf_counter(), time.process_time())),
         )
     elapsed, busy = np.subtract(marks[-1], marks[0])
-    partitions, work = len(ledger.rows), _IMAGES / _PHOTOS_PER_SECOND
+    partitions, work = len(outcome.rows), _IMAGES / _PHOTOS_PER_SECOND
     print(f"{partitions:,} partitions, {1000 * busy / partitions:.1f} ms of processor time each")
     print(f"{elapsed:.0f} s, with the workers busy for {work / _THREADS / elapsed:.0%} of it")
     verdicts = Verdicts()
@@ -76,4 +66,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    from benchmarks import feeding  # workers find the task by its module's name
+
+    feeding.main()

@@ -100,7 +100,7 @@ def label(method: str, changes: dict[str, Any]) -> str:
 
 def ranking(data: Path, verdicts: Verdicts) -> None:
     rows, points = [], {}
-    for method in (name for name, entry in saliency_lib.METHODS.items() if not entry.needs_coarse):
+    for method in (name for name, entry in saliency_lib.METHODS.items() if not entry.inputs):
         results = {name: measure(data / name, method, {}) for name in SETS}
         points[method] = (results["ECSSD"].milliseconds, results["ECSSD"].scores["max_f_pr"])
         rows.append(

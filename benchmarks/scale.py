@@ -42,7 +42,7 @@ def watched(*words: object) -> Usage:
                 usage.driver_seconds = sum(driver.cpu_times()[:2])
                 peak = Path(f"/proc/{job.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                 usage.driver_bytes = 1024 * int(peak)
-                workers = [worker for nursery in driver.children() for worker in nursery.children()]
+                workers = [worker for supervisor in driver.children() for worker in supervisor.children()]
                 usage.worker_bytes.append(max(worker.memory_info().rss for worker in workers))
             time.sleep(0.1)
     if job.returncode:

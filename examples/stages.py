@@ -20,8 +20,8 @@ from saliency_lib.parameters import Dsp
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
 from saliency_lib.toolkit.photo import Photo, superpixels
-from saljob.exporting import render
-from saljob.files.decode import Picture
+from saljob.commands.export import render
+from saljob.datasets.decode import Picture
 
 _BLUE = np.array([0, 114, 178], np.uint8)
 Panels = dict[str, np.ndarray]

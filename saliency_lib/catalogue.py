@@ -21,14 +21,14 @@ class Method:
     parameters: type[p.Parameters]
     module: str = ""  # in saliency_lib.methods, if not the method's name
     version: int = 1  # raise it with any change to the maps, so that stored ones are made again
-    needs_coarse: bool = False
+    inputs: tuple[str, ...] = ()  # the maps that it needs beside the photo
 
-    def analyse(self, photo: Photo, parameters: p.Parameters, *coarse: Floats) -> Floats:
+    def analyse(self, photo: Photo, parameters: p.Parameters, *inputs: Floats) -> Floats:
         """The map at the photo's working size."""
         if photo.is_flat:  # priors alone would paint an object where there is none
             return photo.blank()
         module: Any = import_module(f"saliency_lib.methods.{self.module or self.name}")
-        return getattr(module, self.name)(photo, parameters, *coarse)
+        return getattr(module, self.name)(photo, parameters, *inputs)
 
 
 _W2MS = "Zhu, Klein, Frintrop, Cao, Cremers 2013"
@@ -42,7 +42,7 @@ METHODS = {
         Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsp, module="dsp"),
         Method("dgb", "DSP's coarse map: distribution-guided backgroundness", _DSP, p.Dgb, module="dsp"),
         Method(
-            "refine", "DSP's propagation of another tool's map", _DSP, p.Dsp, module="dsp", needs_coarse=True
+            "refine", "DSP's propagation of another tool's map", _DSP, p.Dsp, module="dsp", inputs=("coarse",)
         ),
         Method("ft", "Frequency-tuned saliency", "Achanta, Hemami, Estrada, Süsstrunk 2009", p.Parameters),
         Method("rc", "Region contrast", "Cheng, Mitra, Huang, Torr, Hu 2015", p.Rc),

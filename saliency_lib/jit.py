@@ -1,9 +1,13 @@
 """How kernels are compiled, and where the compiled code is kept."""
 
+import fcntl
 import hashlib
 import os
+import sys
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,6 +15,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import binding
+from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Everything but "ninf": kernels start their searches from infinity.
 _FAST_MATH = {"nnan", "nsz", "arcp", "contract", "reassoc"}
 _settings: Any = numba.config
+_borrowing_settings = threading.Lock()
 
 
 @cache
@@ -50,13 +56,36 @@ def kernel(function: Function) -> Function:
 
     A kernel may call only kernels of its own file: the cache does not notice edits to other files.
     """
-    users_choice = _settings.CACHE_DIR
-    _settings.CACHE_DIR = str(cache_folder())
-    try:
-        options: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
-        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
-    finally:
-        _settings.CACHE_DIR = users_choice
+    options: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
+    with _borrowing_settings:
+        users_choice, _settings.CACHE_DIR = _settings.CACHE_DIR, str(cache_folder())
+        try:
+            return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+        finally:
+            _settings.CACHE_DIR = users_choice
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Around the first calls of kernels: one process compiles them, and the others find the result."""
+    with (cache_folder() / "lock").open("a") as lock, event.install_listener("numba:compile", _announcer):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.announced:
+            print("Compiling kernels, once for this machine…", file=sys.stderr, flush=True)
+        self.announced = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+_announcer = _Announcer()
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

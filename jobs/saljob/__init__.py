@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from saljob.errors import DamagedStore, SaljobError
 
 if TYPE_CHECKING:
-    from saljob.commands.evaluate import evaluate
-    from saljob.commands.export import export
-    from saljob.commands.reclaim import reclaim
-    from saljob.commands.run import run
-    from saljob.commands.status import status
+    from saljob.commands.evaluate.command import evaluate
+    from saljob.commands.export.command import export
+    from saljob.commands.maintain.reclaim import reclaim
+    from saljob.commands.maintain.status import status
+    from saljob.commands.run.command import run
     from saljob.store.reader import open
 
 __version__ = "0.1.0"
@@ -22,12 +22,12 @@ __all__ = ["DamagedStore", "SaljobError", "evaluate", "export", "open", "reclaim
 
 # Imported on first use, so that `saljob --help` does not wait for Dask and Zarr.
 _HOMES = {
-    "evaluate": "commands.evaluate",
-    "export": "commands.export",
+    "evaluate": "commands.evaluate.command",
+    "export": "commands.export.command",
     "open": "store.reader",
-    "reclaim": "commands.reclaim",
-    "run": "commands.run",
-    "status": "commands.status",
+    "reclaim": "commands.maintain.reclaim",
+    "run": "commands.run.command",
+    "status": "commands.maintain.status",
 }
 
 

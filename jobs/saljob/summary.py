@@ -1,5 +1,6 @@
 """What a command reports. This is the object that `--json` prints."""
 
+from collections.abc import Iterable
 from typing import Any, TypedDict
 
 
@@ -27,6 +28,11 @@ class MethodSummary(TypedDict, total=False):
     deleted: int  # by `reclaim`
     finished: bool
     coarse: str  # where `refine` found its coarse maps
+    masks: str  # those that the scores are against
+    masks_stamp: str  # equal wherever scores are against the very same masks
+
+
+SCORING_KEYS = ("scored", "scores", "curves", "resized", "without_mask", "without_map", "masks", "masks_stamp")
 
 
 class _Always(TypedDict):
@@ -38,6 +44,10 @@ class Summary(_Always, total=False):
     passed_over: int  # hidden files and folders, and files that are not pictures
     empty_masks: list[str]
     freed_bytes: int
+
+
+def failures_of(image: str, labels: Iterable[str], reason: str) -> list[Failure]:
+    return [Failure(image=image, method=label, reason=reason) for label in labels]
 
 
 def summarise(methods: dict[str, MethodSummary], failures: list[Failure]) -> Summary:

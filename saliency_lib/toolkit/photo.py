@@ -108,6 +108,11 @@ class Photo:
         return upsample(saliency, self.rgb, self.original, _ENLARGING_COLOUR_SCALE)
 
 
+def trial_photo() -> Photo:
+    """For loading kernels. It is just too long to be analysed as it is, so that it needs enlarging too."""
+    return Photo(np.random.default_rng(0).integers(0, 256, (6, LONGEST_WORKING_SIDE + 1, 3), np.uint8))
+
+
 def working_shape(height: int, width: int) -> tuple[int, int]:
     if max(height, width) <= LARGEST_UNSCALED_SIDE:
         return height, width

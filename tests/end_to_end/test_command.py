@@ -16,7 +16,7 @@ from PIL import Image
 
 import saliency_lib
 import saljob
-from saljob.cluster.local import default_workers
+from saljob.engine.local import default_workers
 from tests.scenes import overlap, scene
 from tests.support import (
     REPOSITORY,

@@ -1,6 +1,5 @@
 """`--scheduler`, on clusters started with the `dask` command."""
 
-import ctypes
 import json
 import shutil
 import sys
@@ -8,11 +7,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
 import pytest
-import threadpoolctl
 
 import saljob
+from saljob.engine.existing import ExistingCluster
+from saljob.engine.task import Items
 from tests.support import (
     REPOSITORY,
     background,
@@ -30,6 +31,7 @@ from tests.support import (
     stored,
     wait_until,
 )
+from tests.tasks import ReportSettings, Sized, worker_settings
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -126,16 +128,11 @@ def test_tls_comes_from_dasks_configuration(images, tmp_path):
         assert "cannot reach" in cli("run", images, "--scheduler", address, status=2)[1]
 
 
-def test_other_peoples_workers_are_tuned_and_left_clean(client, images, store):
+def test_other_peoples_workers_are_tuned_only_while_they_work_for_us(client, images, store):
+    before = client.run(worker_settings)
     saljob.run(images, ["ft", "tests.user_methods:red"], store, client=client)
-
-    def state():
-        libc, size = ctypes.CDLL(None), 20 << 20
-        libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
-        block = libc.malloc(size)
-        is_mapped = ctypes.c_size_t.from_address(block - 8).value & 2  # glibc's flag for a block of its own
-        libc.free(block)
-        threads = {cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())}
-        return threads, is_mapped, psutil.Process().children()
-
-    assert list(client.run(state).values()) == [({1}, 0, [])] * 2
+    assert client.run(worker_settings) == before
+    assert list(client.run(lambda: psutil.Process().children()).values()) == [[], []]
+    with ExitStack() as stack:
+        during = ExistingCluster(stack, client).run(ReportSettings(), Items(Sized, [np.zeros(4)]))
+    assert set(during) == {(1, False)} and set(before.values()) == {(cv2.getNumThreads(), True)}

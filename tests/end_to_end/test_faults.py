@@ -105,12 +105,12 @@ def test_twenty_kills_end_as_an_unbroken_run(library, store, tmp_path):
     assert list(reasons(cli_json("status", store, "--verify", status=1))) == ["broken.jpg"]
 
 
-@pytest.mark.parametrize("generation", ["sandbox", "worker", "nursery"])
+@pytest.mark.parametrize("generation", ["sandbox", "worker", "supervisor"])
 def test_the_job_outlives_any_of_its_processes(library, store, generation):
     process = slow_run(library)
     wait_until(lambda: segments(store))
     victim = next(each for each in descendants(process) if "saljob.methods.host" in each.cmdline())
-    for _ in range(["sandbox", "worker", "nursery"].index(generation)):
+    for _ in range(["sandbox", "worker", "supervisor"].index(generation)):
         victim = victim.parent()
     family = descendants(process)
     victim.kill()

@@ -6,14 +6,17 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
+from saljob.commands.export.png import encode_png
+from saljob.datasets.decode import as_seen, decode, decode_map, decode_mask
 from saljob.errors import BadImage
-from saljob.exporting.png import encode_png
-from saljob.files.decode import as_seen, decode, decode_map, decode_mask
 from tests.scenes import scene
 from tests.support import encoded
+
+pillow_heif.register_heif_opener()  # for writing
 
 RGB, MASK = scene(0, (64, 96))
 PHOTO, GREY = Image.fromarray(RGB), RGB[..., 0].copy()

@@ -6,7 +6,7 @@ import pytest
 from skimage import measure
 
 import saljob
-from saljob.exporting.destination import file_names
+from saljob.commands.export.destination import file_names
 from tests.scenes import overlap, scene
 from tests.support import counts, pixels, put, reasons, snapshot
 

@@ -1,7 +1,7 @@
 import pytest
 
 from saljob import SaljobError
-from saljob.files.pairing import pair
+from saljob.datasets.pairing import pair
 
 
 def partners(names, others):

@@ -3,7 +3,7 @@ import heapq
 import numpy as np
 import pytest
 
-from saljob.cluster.partitions import Partitions
+from saljob.engine.partitions import Partitions
 
 
 @pytest.mark.parametrize("seed", range(5))

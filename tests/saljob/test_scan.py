@@ -3,8 +3,8 @@ import os
 import pytest
 
 from saljob import SaljobError
-from saljob.files.folder import folder_at
-from saljob.files.scan import scan, scan_images
+from saljob.datasets.scan import scan, scan_images
+from saljob.storage.location import folder_at
 from tests.support import put
 
 

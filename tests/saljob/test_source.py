@@ -2,7 +2,7 @@
 
 import pytest
 
-from saljob.methods.sandbox import describe
+from saljob.methods.function import UserFunction
 from tests.support import put
 
 FILES = {
@@ -22,7 +22,7 @@ UNRELATED = {"pack/unused.py": "", "pack/.venv/lib/big.py": "", "other/unused.py
 def test_only_imported_code_counts(tmp_path, edited):
     for name, code in (FILES | UNRELATED).items():
         put(tmp_path / name, code.encode())
-    before, _ = describe("pack.net:run")
+    before = UserFunction.named("pack.net:run").version
     with (tmp_path / edited).open("a") as file:
         file.write("\nY = 2")
-    assert (describe("pack.net:run")[0] != before) == (edited in FILES)
+    assert (UserFunction.named("pack.net:run").version != before) == (edited in FILES)

@@ -12,7 +12,7 @@ import zarr
 
 import saliency_lib
 import saljob
-from saljob.files.folder import folder_at
+from saljob.storage.location import folder_at
 from saljob.store import index
 from tests.scenes import scene
 from tests.support import (
@@ -138,7 +138,8 @@ def test_removed_images_stay_readable_until_space_is_reclaimed(run, images, mask
     put(images / "01.png", scene(50, (60, 80))[0])
     assert run(masks=masks)["methods"]["ft"]["scored"] == 5
     maps = stored(store, "ft")
-    assert maps.pop("00.png") and saljob.status(store)["methods"]["ft"]["removed"] == 1
+    assert "00.png" not in maps and saljob.open(store)["ft"]["00.png"].any()
+    assert saljob.status(store)["methods"]["ft"]["removed"] == 1
     put(store / "ft/segments/0123456789abcdef/.killed.partial", bytes(5000))
     assert saljob.reclaim(store)["freed_bytes"] > 5000
     assert stored(store, "ft") == maps

@@ -1,1 +1,1 @@
-"""One module per command, as the driver runs it."""
+"""A package per command: its driver, its task on a worker, and its result."""

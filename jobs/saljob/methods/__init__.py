@@ -1,1 +1,1 @@
-"""The methods of a run: built-in ones, and users' own."""
+"""One interface over every kind of method."""

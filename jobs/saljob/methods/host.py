@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from saljob.engine.processes import die_with_parent
 from saljob.errors import BadImage
 from saljob.methods.source import load
-from saljob.processes import die_with_parent
 
 _IDLE_SECONDS = 60  # so that a run that was killed leaves nothing on a long-lived worker
 _ROUNDING = 1e-3

@@ -1,15 +1,10 @@
-"""Methods and parameters as text."""
+"""What `saljob methods` prints."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import fields
 
 from saliency_lib import METHODS
-
-
-def spelled(value: object) -> str:
-    """As `--set` takes it."""
-    return value if isinstance(value, str) else json.dumps(value)
+from saljob.methods.method import spelled
 
 
 def method_lines() -> Iterator[str]:

@@ -4,7 +4,6 @@ Whatever it does there, crash, hang or eat memory, costs one image and no Dask w
 it afresh, even on a worker that has been up for days.
 """
 
-import os
 import signal
 import time
 from contextlib import suppress
@@ -14,8 +13,8 @@ from typing import Any
 
 import psutil
 
+from saljob.engine.processes import spawn, stop
 from saljob.errors import BadImage, SaljobError
-from saljob.processes import spawn, stop
 
 _IMPORT_SECONDS = 600
 _WATCH_SECONDS = 0.05
@@ -101,10 +100,3 @@ class Sandbox:
         how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
         guess = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
         return _Crash(f"the method crashed its process ({how}{guess})")
-
-
-def describe(name: str) -> tuple[int, dict[str, Any]]:
-    """A user's method's source hash, and its parameters with their defaults."""
-    sandbox = Sandbox(name, os.getcwd())
-    sandbox.close()
-    return sandbox.version, sandbox.defaults

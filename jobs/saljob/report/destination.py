@@ -3,7 +3,9 @@
 import os
 
 from saljob.errors import SaljobError
-from saljob.files.folder import LocalFolder, Location, folder_at
+from saljob.storage.folder import Location
+from saljob.storage.local import LocalFolder
+from saljob.storage.location import folder_at
 
 PAGE = "index.html"
 FIGURES = ("pr_curves", "f_curves", "roc_curves", "bars")

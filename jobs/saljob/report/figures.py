@@ -1,6 +1,7 @@
 """The curves and bars, as vector figures."""
 
 import io
+import threading
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -29,6 +30,8 @@ _STYLE: Any = {
 _SIZE = (4.6, 3.6)
 _NAME_LENGTH = 28
 
+_drawing = threading.Lock()
+
 
 def colour_of(method: int) -> str:
     return _COLOURS[method % len(_COLOURS)]
@@ -40,10 +43,8 @@ def draw_figures(tallies: Mapping[str, Tally]) -> dict[str, bytes]:
     curves = [tally.curves() for tally in tallies.values()]
     roc = [(np.append(c["false_positive_rate"], 0), np.append(c["recall"], 0)) for c in curves]
     files = {}
-    with (
-        matplotlib.rc_context(_STYLE),
-        warnings.catch_warnings(action="ignore"),
-    ):  # of glyphs that the font lacks
+    # Both settings are global, so threads take turns. The warnings are of glyphs that the font lacks.
+    with _drawing, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         figures = {
             "pr_curves": _lines(
                 names, [(c["recall"], c["precision"]) for c in curves], "Recall", "Precision", 1

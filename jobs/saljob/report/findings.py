@@ -1,42 +1,40 @@
 """All that a report is made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from saljob.files.folder import Folder
-from saljob.ledger import Ledger
-from saljob.store.index import Rows
+from saljob.datasets.dataset import Objects, Reader
+from saljob.datasets.maps import Maps
+from saljob.scoring.scores import Scores
 from saljob.summary import Summary
 
-Column = tuple[Folder, NDArray[np.object_]]  # a folder, and each image's address in it or None
+Column = tuple[Reader[Any], Objects]  # and each image's address, or None
 
 
 @dataclass
 class Findings:
+    """Every column is in the order of `names`."""
+
     summary: Summary
-    ledger: Ledger
-    names: NDArray[np.object_]
+    scores: Scores
+    names: Objects
     photos: Column | None
     masks: Column | None
-    mask_level: int
-    maps: dict[str, Column]
-    rows: dict[str, Rows]  # for the methods that come from a store
+    maps: Sequence[Maps]
 
     @cached_property
     def per_image(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The numbers of the scored images, in order, and their (images, methods, scalars) scores."""
-        numbers, scores = (np.concatenate(parts) for parts in zip(*self.ledger.per_image))
-        order = np.argsort(numbers)
-        return numbers[order], scores[order]
+        return self.scores.per_image(len(self.maps))
 
     @property
     def is_scored(self) -> bool:
-        return bool(self.ledger.per_image)
+        return bool(self.scores.numbers)
 
     def milliseconds(self) -> dict[str, float]:
         """Each method's mean time per image, where a store recorded it."""
-        times = {label: rows["microseconds"][rows["segment"] != 0] for label, rows in self.rows.items()}
-        return {label: float(each.mean()) / 1000 for label, each in times.items() if len(each)}
+        return {maps.label: maps.milliseconds for maps in self.maps if maps.milliseconds is not None}

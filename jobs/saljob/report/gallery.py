@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,10 @@ from PIL import Image
 
 from saliency_lib.arrays import Bytes, resize
 from saliency_lib.metrics.image import SCALARS
+from saljob.datasets.dataset import Reader
+from saljob.datasets.decode import as_seen, decode
 from saljob.errors import BadImage, DamagedStore
-from saljob.files.decode import as_seen, decode, decode_mask, read_picture_file
-from saljob.files.folder import Folder
 from saljob.report.findings import Column, Findings
-from saljob.tasks.maps import MapReader
 
 _ROWS_PER_SECTION = 4
 _LONGEST_SIDE = 260
@@ -38,27 +38,19 @@ class Gallery(NamedTuple):
 
 
 def make_gallery(findings: Findings) -> Gallery:
-    columns: list[tuple[str, Column, Callable[[Folder, Any], Bytes]]] = []
+    columns: list[tuple[str, Column, Callable[[Any], Bytes]]] = []
     if findings.photos:
-        columns.append(
-            ("Photo", findings.photos, lambda *file: as_seen(decode(read_picture_file(*file), reduce=True)))
-        )
+        columns.append(("Photo", findings.photos, lambda data: as_seen(decode(data, reduce=True))))
     if findings.masks:
-        level = findings.mask_level
-        columns.append(
-            ("Mask", findings.masks, lambda *file: decode_mask(read_picture_file(*file), level) * np.uint8(255))
-        )
+        columns.append(("Mask", findings.masks, lambda mask: mask * np.uint8(255)))
     first_map = len(columns)
-    columns += [
-        (label, maps, lambda folder, address: MapReader(folder)[address])
-        for label, maps in findings.maps.items()
-    ]
+    columns += [(maps.label, (maps.reader, maps.addresses), np.asarray) for maps in findings.maps]
     side = min(_LONGEST_SIDE, int((_TOTAL_PIXELS / (3 * _ROWS_PER_SECTION * len(columns))) ** 0.5))
 
     def row(case: tuple[int, list[float]]) -> Row:
         number, scores = case
         sources = [
-            _thumbnail(read, folder, addresses[number], side) for _, (folder, addresses), read in columns
+            _thumbnail(reader, addresses[number], shown, side) for _, (reader, addresses), shown in columns
         ]
         maps = [Cell(source, *scores[m : m + 1]) for m, source in enumerate(sources[first_map:])]
         return Row(findings.names[number], [*map(Cell, sources[:first_map]), *maps])
@@ -74,9 +66,7 @@ def make_gallery(findings: Findings) -> Gallery:
 def _cases(findings: Findings) -> dict[str, list[tuple[int, list[float]]]]:
     """By section, each chosen image's number and its adaptive F by method."""
     if not findings.is_scored:
-        mapped = np.flatnonzero(
-            np.logical_or.reduce([rows["segment"] != 0 for rows in findings.rows.values()] or [[]])
-        )
+        mapped = np.flatnonzero(np.logical_or.reduce([maps.addresses.astype(bool) for maps in findings.maps]))
         return {"A sample": [(number, []) for number in _spread(mapped, 3 * _ROWS_PER_SECTION)]}
     numbers, scores = findings.per_image
     f = scores[:, :, SCALARS.index("adaptive_f")]
@@ -92,9 +82,9 @@ def _spread(values: np.ndarray, count: int) -> np.ndarray:
     return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
 
 
-def _thumbnail(read: Callable[[Folder, Any], Bytes], folder: Folder, address: Any, side: int) -> str | None:
+def _thumbnail(reader: Reader[Any], address: Any, shown: Callable[[Any], Bytes], side: int) -> str | None:
     try:
-        pixels = None if address is None else read(folder, address)
+        pixels = None if address is None else shown(replace(reader).read(address))  # a copy for this thread
     except (BadImage, DamagedStore, OSError):
         pixels = None
     if pixels is None:

@@ -4,14 +4,14 @@ from itertools import islice
 
 import jinja2
 
-import saljob
-from saljob.files.folder import LocalFolder
+from saljob import __version__
 from saljob.report.destination import FIGURES, FILES, PAGE
 from saljob.report.figures import colour_of, draw_figures
 from saljob.report.findings import Findings
 from saljob.report.gallery import data_url, make_gallery
 from saljob.report.statistics import estimates
 from saljob.report.tables import HEADLINE_SCORES, OTHER_SCORES, write_tables
+from saljob.storage.local import LocalFolder
 from saljob.summary import grouped_failures, lower_is_better, remarks
 
 _LISTED_FAILURES = 200
@@ -21,13 +21,13 @@ _CAPTIONS = ("Precision and recall", "F-measure by threshold", "ROC", "Precision
 def write_report(folder: LocalFolder, findings: Findings) -> None:
     summary = findings.summary
     scores = estimates(findings) if findings.is_scored else {}
-    figures = draw_figures({label: findings.ledger.total(label) for label in scores}) if scores else {}
+    figures = draw_figures({label: findings.scores.total(label) for label in scores}) if scores else {}
     failures = grouped_failures(summary["failures"])
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("saljob.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     page = templates.get_template("page.html").render(
-        version=saljob.__version__,
+        version=__version__,
         methods=summary["methods"],
         colours={label: colour_of(m) for m, label in enumerate(summary["methods"])},
         images=len(findings.names),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from saljob.files.folder import LocalFolder
+from saljob.storage.local import LocalFolder
 
 
 @contextmanager

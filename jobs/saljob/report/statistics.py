@@ -64,11 +64,11 @@ def _samples(findings: Findings) -> dict[str, NDArray[np.float64]]:
     For a mean they are the images' own scores. The maximum of a mean curve has none, so it gets the
     jackknife's pseudo-values, from leaving out one group of images at a time.
     """
-    ledger, labels = findings.ledger, list(findings.summary["methods"])
+    labels = list(findings.summary["methods"])
     left_out = [
-        [(total - group).scores() for group in ledger.groups(label)]
+        [(total - group).scores() for group in findings.scores.groups(label)]
         for label in labels
-        for total in [ledger.total(label)]
+        for total in [findings.scores.total(label)]
     ]
     samples = {}
     for score in findings.summary["methods"][labels[0]]["scores"]:

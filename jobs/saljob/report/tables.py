@@ -3,10 +3,10 @@
 import json
 
 from saliency_lib.metrics.image import CURVES, SCALARS
-from saljob.files.folder import LocalFolder
 from saljob.report.findings import Findings
 from saljob.report.spreadsheet import csv_writer
 from saljob.report.statistics import Estimate
+from saljob.storage.local import LocalFolder
 from saljob.summary import lower_is_better
 
 HEADLINE_SCORES = {
@@ -59,7 +59,7 @@ def write_tables(folder: LocalFolder, findings: Findings, estimates: Estimates) 
     with csv_writer(folder, "curves.csv") as write_row:
         write_row(["method", "threshold", *CURVES])
         for label in estimates:
-            for threshold, point in enumerate(zip(*findings.ledger.curves(label).values())):
+            for threshold, point in enumerate(zip(*findings.scores.curves(label).values())):
                 write_row([label, threshold, *point])
 
 

@@ -1,16 +1,18 @@
 """Zarr groups and arrays that appear whole or not at all, and that never read as zeros when damaged."""
 
+import asyncio
 import json
 from typing import Any
 
 import numpy as np
 import zarr
 from numpy.typing import NDArray
+from zarr.abc.store import RangeByteRequest, SuffixByteRequest
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore, StorePath
 
 from saljob.errors import RESUMES, DamagedStore, SaljobError
-from saljob.files.folder import Folder
+from saljob.storage.folder import WHOLE, Folder
 
 METADATA = "zarr.json"
 Attributes = dict[str, Any]
@@ -89,9 +91,26 @@ class StoredArray:
     def __getitem__(self, selection: Any) -> NDArray[Any]:
         try:
             if self._array is None:
-                self._array = zarr.Array.from_dict(StorePath(self._folder.zarr_store()), self._metadata)
+                self._array = zarr.Array.from_dict(StorePath(_FolderStore(self._folder)), self._metadata)
             return np.asarray(self._array[selection])
-        except MemoryError:
-            raise
-        except Exception as error:  # each codec has its own kind
+        except (ValueError, TypeError, LookupError) as error:  # a failed checksum, or senseless metadata
             raise DamagedStore(f"{self._folder} is damaged ({type(error).__name__})") from None
+
+
+class _FolderStore(MemoryStore):
+    """Zarr reads through our folder, so that a read that fails for a passing reason is a plain OSError."""
+
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(read_only=True)
+        self._folder = folder
+
+    async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
+        span = WHOLE
+        if isinstance(byte_range, RangeByteRequest):
+            span = slice(byte_range.start, byte_range.end)
+        elif isinstance(byte_range, SuffixByteRequest):
+            span = slice(-byte_range.suffix, None)
+        try:
+            return prototype.buffer.from_bytes(await asyncio.to_thread(self._folder.read, key, span))
+        except FileNotFoundError:
+            return None

@@ -8,8 +8,8 @@ from numpy.lib import recfunctions
 from numpy.typing import NDArray
 
 from saljob.errors import DamagedStore
-from saljob.files.folder import Folder
 from saljob.hashing import name_key
+from saljob.storage.folder import Folder
 from saljob.store.arrays import StoredArray, write_array
 
 Rows = NDArray[np.void]  # of ROW, sorted by key unless said otherwise
@@ -73,9 +73,13 @@ def is_stale(rows: Rows, stamps: NDArray[np.uint64]) -> NDArray[np.bool_]:
     return (rows["stamp"] != stamps) | (stamps == 0)
 
 
+def stored_order(rows: Rows) -> NDArray[np.intp]:
+    return np.lexsort((rows["position"], rows["segment"]))
+
+
 def by_segment(rows: Rows) -> dict[int, NDArray[np.intp]]:
     """For each segment, which rows are in it, in its own order."""
-    order = np.lexsort((rows["position"], rows["segment"]))
+    order = stored_order(rows)
     segments, starts = np.unique(rows["segment"][order], return_index=True)
     return dict(zip(segments.tolist(), np.split(order, starts[1:])))
 

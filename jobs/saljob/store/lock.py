@@ -13,14 +13,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from saljob.errors import SaljobError
-from saljob.files.folder import Folder
+from saljob.storage.folder import Folder
 
 if TYPE_CHECKING:
-    from saljob.files.bucket import BucketFolder
+    from saljob.storage.bucket import BucketFolder
 
 LOCK = ".lock"
 _BEAT_SECONDS = 2
 _MISSED_BEATS = 5
+_VISIBILITY_SECONDS = 3  # a network file system may take a moment to show a new file
 
 
 class Lock:
@@ -34,6 +35,14 @@ class Lock:
             return self.folder.read(LOCK).startswith(self.token.encode())
         except (FileNotFoundError, NotADirectoryError):
             return False
+
+    def await_sight(self) -> None:
+        """For a worker, before it writes."""
+        deadline = time.monotonic() + _VISIBILITY_SECONDS
+        while not self.is_held():
+            if time.monotonic() > deadline:
+                raise SaljobError(f"cannot see the driver's store at {self.folder}")
+            time.sleep(0.1)
 
     def confirm(self) -> None:
         if not self.is_held():

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from urllib.parse import quote, unquote
 
 from saljob.errors import SaljobError
-from saljob.files.folder import Folder, Location, folder_at
+from saljob.storage.folder import Folder, Location
+from saljob.storage.location import folder_at
 from saljob.store.arrays import read_attributes, write_group
 from saljob.store.lock import LOCK, Lock, locked
-from saljob.store.shelf import Shelf
+from saljob.store.method import StoredMethod
 
 FORMAT = 1
 
@@ -40,34 +41,34 @@ class Root:
         """Where the collection was at the last run."""
         return self._header.get("images")
 
-    def is_of(self, images: Folder, listed_in: str | None) -> bool:
-        """Whether the last run was given this folder, or this list."""
-        return (self.images, self._header.get("list")) == (images.location, listed_in)
+    @property
+    def listed_in(self) -> str | None:
+        """The text file that names the collection, unless that is the whole folder."""
+        return self._header.get("list")
 
     def record(self, images: Folder, listed_in: str | None) -> None:
-        if not self.is_of(images, listed_in):
+        if (self.images, self.listed_in) != (images.location, listed_in):
             self._header = {"format": FORMAT, "images": images.location, "list": listed_in}
             write_group(self.folder, {"saljob": self._header})
 
-    def shelf(self, label: str) -> Shelf:
-        return Shelf(self.folder / quote(label, safe="[]=,:+"))
+    def method(self, label: str) -> StoredMethod:
+        return StoredMethod(self.folder / quote(label, safe="[]=,:+"))
 
-    def shelves(self) -> dict[str, Shelf]:
+    def methods(self) -> dict[str, StoredMethod]:
         """Each method by its label."""
-        shelves = {unquote(name): Shelf(self.folder / name) for name in self.folder.subfolders()}
-        return {label: shelf for label, shelf in shelves.items() if "recipe" in shelf.attributes}
+        methods = {unquote(name): StoredMethod(self.folder / name) for name in self.folder.subfolders()}
+        return {label: method for label, method in methods.items() if "recipe" in method.attributes}
 
     def unreadable_methods(self) -> list[str]:
         """Those whose own metadata is lost."""
-        return sorted({unquote(name) for name in self.folder.subfolders()} - self.shelves().keys())
+        return sorted({unquote(name) for name in self.folder.subfolders()} - self.methods().keys())
 
 
 @contextmanager
 def writing(folder: Folder) -> Iterator[tuple[Root, Lock]]:
     """Lock a store, or an empty place for one."""
-    if (
-        not Root(folder).exists and not _is_vacant(folder) and not Root(folder).exists
-    ):  # a rival may be creating it
+    # Asked twice, since a rival may be creating it.
+    if not Root(folder).exists and not _is_vacant(folder) and not Root(folder).exists:
         raise SaljobError(f"{folder} already holds something that is not a saljob store; choose another --out")
     with locked(folder) as lock:
         yield Root(folder), lock

@@ -1,14 +1,14 @@
 """Segments: immutable flat arrays of maps, named by the hash of their own table of contents."""
 
 from collections import OrderedDict
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from saljob.errors import DamagedStore
-from saljob.files.folder import Folder
 from saljob.hashing import digest, digest_json
+from saljob.storage.folder import Folder
 from saljob.store import index
 from saljob.store.arrays import StoredArray, write_array
 
@@ -17,6 +17,7 @@ _CHUNK = 1 << 20
 # Maps are copied into one block, small enough for the allocator to reuse. Growing a buffer costs more than
 # compressing it, and keeping the maps themselves pushes the methods' arrays out of the cache.
 _BLOCK, _MAPS_PER_BLOCK = 30 * _CHUNK, 64
+_MOST_MAPS = 2048  # keeps a table of contents quick to read
 _READ_AHEAD = 16 * _CHUNK
 _OPEN_SEGMENTS = 4
 
@@ -24,9 +25,9 @@ _OPEN_SEGMENTS = 4
 class Origin(NamedTuple):
     """What a map was made from, and in what time."""
 
-    stamp: int  # of the image's file and, for `refine`, the coarse map's
+    stamp: int  # of the image's file, and of those of the method's other inputs
     content: int  # hash of the image's bytes
-    coarse: int  # hash of the coarse map, or 0
+    coarse: int  # hash of those inputs, or 0
     microseconds: int
 
 
@@ -38,15 +39,12 @@ class Entry(TypedDict):
     origin: list[int]
 
 
+def segment_path(segment: int) -> str:
+    return f"segments/{segment:016x}"
+
+
 def segment_folder(method: Folder, segment: int) -> Folder:
-    return type(method)(f"{method}/segments/{segment:016x}")
-
-
-def addresses_of(rows: index.Rows) -> NDArray[np.object_]:
-    """Each row's segment and position, or None where it has no map."""
-    addresses = np.fromiter(zip(rows["segment"].tolist(), rows["position"].tolist()), object, len(rows))
-    addresses[rows["segment"] == 0] = None
-    return addresses
+    return type(method)(f"{method}/{segment_path(segment)}")
 
 
 class SegmentWriter:
@@ -59,12 +57,8 @@ class SegmentWriter:
         self.held_bytes = 0
         self.rows = index.empty()  # of all that is committed
 
-    @property
-    def held_maps(self) -> int:
-        return len(self._entries)
-
     def add(self, name: str, saliency: NDArray[np.uint8], origin: Origin) -> None:
-        if self.held_bytes + saliency.size > len(self._block):
+        if self.held_bytes + saliency.size > len(self._block) or len(self._entries) >= _MOST_MAPS:
             self.commit()
             size = max(_BLOCK, saliency.size, min(FULL, _MAPS_PER_BLOCK * saliency.size))
             self._block = np.empty(-(-size // _CHUNK) * _CHUNK, np.uint8)
@@ -118,20 +112,16 @@ class Segment:
 
 
 class SegmentReader:
-    """Reads a method's maps by their place, keeping the last few segments open. For one thread."""
+    """Keeps a method's last few segments open. For one thread."""
 
     def __init__(self, method: Folder) -> None:
         self._method = method
         self._open: OrderedDict[int, Segment] = OrderedDict()
 
-    def segment(self, segment: Any) -> Segment:
-        segment = int(segment)
+    def segment(self, segment: int) -> Segment:
         if segment not in self._open:
             self._open[segment] = Segment(self._method, segment)
             if len(self._open) > _OPEN_SEGMENTS:
                 self._open.popitem(last=False)
         self._open.move_to_end(segment)
         return self._open[segment]
-
-    def read(self, segment: Any, position: Any) -> NDArray[np.uint8]:
-        return self.segment(segment).read(int(position))

@@ -1,0 +1,5 @@
+"""Options in; tables and progress out."""
+
+from saljob.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,201 @@
+"""The `saljob` command."""
+
+import gc
+import json
+import logging
+import os
+import signal
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer import Argument, Option
+
+import saljob
+from saljob.errors import RESUMES, system_errors_explained
+from saljob.methods.listing import method_lines
+
+SOME_FAILED, CANNOT_START, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(
+    help="Salient-object maps for whole image collections.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Store = Annotated[str, Argument(metavar="STORE", help="A store, as a path or URL.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [default: the usable cores]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A running Dask scheduler, or its file.")]
+Report = Annotated[str | None, Option(metavar="DIR", help="Write an HTML report, tables and figures here.")]
+Photos = Annotated[str | None, Option(metavar="DIR", help="The photos. [default: where the store says]")]
+MaskLevel = Annotated[int, Option(metavar="LEVEL", min=0, max=254, help="A grey mask is object above this.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(saljob.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    images: Annotated[
+        str, Argument(metavar="IMAGES", help="A folder, a URL, or a text file that lists images.")
+    ],
+    method: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A name from `saljob methods`, all, or module:function. Repeats. [default: w2ms]",
+        ),
+    ] = None,
+    out: Annotated[str, Option(metavar="STORE", help="The store, as a path or URL.")] = "saliency.zarr",
+    masks: Annotated[str | None, Option(metavar="DIR", help="Ground truth to score against.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    parameters: Annotated[
+        list[str] | None, Option("--set", metavar="[METHOD.]NAME=VALUE", help="Change a parameter. Repeats.")
+    ] = None,
+    coarse: Annotated[
+        str | None, Option(metavar="MAPS", help="For refine: a folder, store or STORE/METHOD.")
+    ] = None,
+    report: Report = None,
+    mask_level: MaskLevel = 128,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="Per image, for your own method.")] = 120,
+    memory_limit: Annotated[
+        float | None,
+        Option(metavar="GB", help="Per process, for your own method. [default: 80% of a worker's]"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make the maps that the store lacks, and score them."""
+    _carry_out("run", **locals() | {"method": method or "w2ms"})
+
+
+@app.command("eval")
+def evaluate(
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="Stores, and folders of any tool's maps.")
+    ],
+    masks: Annotated[str, Option(metavar="DIR", help="Ground truth to score against.")],
+    images: Photos = None,
+    report: Report = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    mask_level: MaskLevel = 128,
+    as_json: Json = False,
+) -> None:
+    """Score and compare existing maps."""
+    _carry_out("evaluate", **locals())
+
+
+@app.command()
+def export(
+    store: Store,
+    directory: Annotated[str, Argument(metavar="DIR", help="Where to write the PNG files.")],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="[default: all, a subfolder each if several]")
+    ] = None,
+    kind: Annotated[str, Option("--as", metavar="map|mask|overlay|cutout", help="What to write.")] = "map",
+    images: Photos = None,
+    threshold: Annotated[
+        int | None, Option(metavar="LEVEL", help="Object is above this. [default: Otsu's]")
+    ] = None,
+    boxes: Annotated[bool, Option("--boxes", help="Also write each object's box to objects.csv.")] = False,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Write maps, masks, overlays or cut-outs as PNG files."""
+    _carry_out("export", **locals())
+
+
+@app.command()
+def status(
+    store: Store,
+    verify: Annotated[bool, Option("--verify", help="Check every map; the next run repairs damage.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show what a store holds, and what failed."""
+    _carry_out("status", **locals())
+
+
+@app.command()
+def reclaim(store: Store, as_json: Json = False) -> None:
+    """Free the space of superseded maps, removed images and killed writes."""
+    _carry_out("reclaim", **locals())
+
+
+@app.command()
+def methods() -> None:
+    """List the methods, with their parameters and papers."""
+    print(*method_lines(), sep="\n")
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise saljob.SaljobError(f"--set takes NAME=VALUE or METHOD.NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _carry_out(command: str, as_json: bool, **options: Any) -> None:
+    """Each command is the Python function of that name, and its options are that function's keywords."""
+    from saljob.cli import terminal
+    from saljob.engine.tuning import tune_allocator
+
+    tune_allocator()
+    log = logging.getLogger("saljob")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _interrupt)
+    try:
+        function = getattr(saljob, command)
+        if "parameters" in options:
+            options["parameters"] = dict(map(_setting, options["parameters"] or []))
+        with terminal.progress_display() as progress:
+            summary = function(**options, **{"progress": progress} if "workers" in options else {})
+        with system_errors_explained():
+            if as_json:
+                print(json.dumps(summary))
+            else:
+                terminal.show_summary(summary)
+            sys.stdout.flush()
+        terminal.show_problems(summary)
+    except saljob.SaljobError as error:
+        terminal.say(f"Error: {error}.")
+        _leave(CANNOT_START)
+    except KeyboardInterrupt:
+        terminal.say(f"Interrupted; {RESUMES}.")
+        _leave(INTERRUPTED)
+    _leave(SOME_FAILED if summary["failures"] else 0)
+
+
+def _interrupt(*_: object) -> None:
+    # A second signal, or a clean-up that hangs, ends us at once. That loses nothing and leaves no process.
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+        signal.signal(stop, lambda *_: _leave(INTERRUPTED))
+    signal.setitimer(signal.ITIMER_REAL, 1.5)
+    logging.disable()
+    raise KeyboardInterrupt
+
+
+def _leave(status: int) -> NoReturn:
+    """Everything is closed by now, and unloading Dask would take longer than a small job."""
+    os._exit(status)
+
+
+def main() -> None:
+    gc.set_threshold(100_000)  # imports and scans make many objects, and little garbage
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app()

@@ -1,0 +1,122 @@
+"""What the command line shows: progress and messages on standard error, results on standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Any
+
+from rich.box import SIMPLE_HEAD
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from saljob.methods.method import spelled
+from saljob.summary import MethodSummary, Summary, best_value, grouped_failures, remarks
+
+_PLAIN_LINE_SECONDS = 5
+_COUNTS = ("images", "computed", "reused", "maps", "exported", "deleted", "failed")
+_SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
+_WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a file's name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(message: str) -> None:
+    with suppress(OSError):  # nobody listening is no reason to stop the work
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and otherwise a plain line now and then."""
+    from rich.progress import BarColumn, Progress
+
+    bar = Progress(
+        BarColumn(), "{task.description}", console=Console(stderr=True), auto_refresh=False, transient=True
+    )
+    task, started, shown, finished = bar.add_task(""), time.monotonic(), -float("inf"), False
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown, started, finished
+        now = time.monotonic()
+        started, finished = now if finished else started, done == total  # a command may have several jobs
+        rate = done / max(now - started, 1e-6)
+        line = f"{done:,}/{total:,} images"
+        if done:
+            line += f", {rate:,.1f}/s, {timedelta(seconds=round((total - done) / rate))} left"
+        if sys.stderr.isatty():
+            bar.start()
+            bar.update(task, completed=done, total=total, description=line, refresh=True)
+        elif done == total or now - shown > _PLAIN_LINE_SECONDS:
+            say(line)
+            shown = now
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def show_summary(summary: Summary) -> None:
+    methods = summary["methods"]
+    counts = [name for name in _COUNTS if any(name in method for method in methods.values())]
+    table = _table(counts)
+    for label, method in methods.items():
+        values: Any = method
+        table.add_row(
+            Text(printable(label)), *(f"{values[name]:,}" if name in values else "" for name in counts)
+        )
+    _print(table)
+
+    by_masks: dict[tuple[str, str], dict[str, MethodSummary]] = {}
+    for label, method in methods.items():
+        if method.get("scores"):
+            by_masks.setdefault((method.get("masks", ""), method.get("masks_stamp", "")), {})[label] = method
+    for (masks, _), scored in by_masks.items():
+        if masks:
+            print(printable(f"Against the masks in {masks}:"))
+        _print(_score_table(scored))
+    for label, method in methods.items():
+        if "parameters" in method:
+            settings = ", ".join(f"{name}={spelled(value)}" for name, value in method["parameters"].items())
+            print(printable(f"{label} (version {method['version']}): {settings or 'no parameters'}"))
+        if "coarse" in method:
+            print(printable(f"{label} refined the maps in {method['coarse']}"))
+    if "freed_bytes" in summary:
+        print(f"Freed {summary['freed_bytes'] / 1e6:,.1f} MB.")
+
+
+def show_problems(summary: Summary) -> None:
+    for line in remarks(summary):
+        say(line)
+    for (image, reason), labels in grouped_failures(summary["failures"]).items():
+        which = "" if len(labels) == len(summary["methods"]) else f" ({', '.join(labels)})"
+        say(f"Failed: {image}{which}: {reason}")
+
+
+def _score_table(methods: dict[str, MethodSummary]) -> Table:
+    table = _table(["scored", *_SCORES])
+    for label, method in methods.items():
+        values = {name: method["scores"][name] for name in _SCORES}
+        cells = [
+            Text(f"{x:.3f}", "bold" if x == best_value(name, methods) else "") for name, x in values.items()
+        ]
+        table.add_row(Text(printable(label)), f"{method['scored']:,}", *cells)
+    return table
+
+
+def _table(columns: list[str]) -> Table:
+    table = Table("method", box=SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for column in columns:
+        table.add_column(column, justify="right")
+    return table
+
+
+def _print(table: Table) -> None:
+    Console(width=_WIDE).print(table, "")

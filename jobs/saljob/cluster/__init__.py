@@ -1,1 +1,0 @@
-"""Dask: getting a cluster, and spreading a plan over it."""

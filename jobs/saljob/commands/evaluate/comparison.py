@@ -1,0 +1,89 @@
+"""An evaluation from the driver's side: several methods' maps, lined up by mask."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from saljob.commands.evaluate.task import MaskItem, ScoreMaps
+from saljob.datasets.dataset import Dataset
+from saljob.datasets.maps import Maps
+from saljob.datasets.masks import as_masks
+from saljob.datasets.pairing import pair, split_photos_and_masks
+from saljob.datasets.scan import scan, scan_images
+from saljob.engine.cluster import Cluster
+from saljob.engine.task import Items, ProgressHook
+from saljob.errors import SaljobError
+from saljob.report.findings import Column, Findings
+from saljob.scoring.scorer import Scorer
+from saljob.storage.folder import Location
+from saljob.storage.location import folder_at
+from saljob.store.maps import find_maps
+from saljob.summary import MethodSummary, failures_of, summarise
+
+
+class Comparison:
+    def __init__(
+        self, locations: Sequence[Location], masks: Location, level: int, images: Location | None
+    ) -> None:
+        if not locations:
+            raise SaljobError("give at least one store or folder of maps")
+        folders = {folder_at(location): location for location in locations}
+        inputs = [*folders, *(folder_at(other) for other in (masks, images) if other is not None)]
+        found = {maps.folder: maps for location in folders.values() for maps in find_maps(location, inputs)}
+        self._sources = _uniquely_labelled(list(found.values()))
+        # Images are named, and their photos found, through maps that know their photos, if any do.
+        self._naming = next((m for m, maps in enumerate(self._sources) if maps.photos()), 0)
+        self._photos = scan_images(images, inputs) if images else self._sources[self._naming].photos()
+        files = scan(masks, apart_from=inputs)
+        if self._photos and self._photos.folder == files.folder:
+            self._photos, files = split_photos_and_masks(files)
+        self._masks = as_masks(files, level)
+        self._pairings = [maps.pair_with_masks(self._masks) for maps in self._sources]
+        self._common = np.logical_and.reduce([pairing.partner >= 0 for pairing in self._pairings])
+        if not self._common.any():
+            raise SaljobError("no image has a mask and a map in every source, so there is nothing to compare")
+
+    def score(self, cluster: Cluster, progress: ProgressHook | None, for_report: bool) -> Findings:
+        masks = self._masks.only(self._common)
+        chosen = [
+            maps.only(pairing.partner[self._common]) for maps, pairing in zip(self._sources, self._pairings)
+        ]
+        names, addresses = chosen[self._naming].names, Items(tuple, [maps.addresses for maps in chosen])
+        scores = cluster.run(
+            ScoreMaps(
+                {maps.label: maps.reader for maps in chosen}, Scorer(masks.reader, len(chosen), for_report)
+            ),
+            Items(MaskItem, [np.arange(len(names)), names, masks.sizes, masks.addresses, addresses]),
+            progress,
+            lambda: [masks.probe("masks"), *(maps.probe("maps") for maps in chosen)],
+        )
+        methods, failures = {}, scores.failures
+        for maps, pairing in zip(self._sources, self._pairings):
+            left_out = MethodSummary(without_mask=pairing.unused, without_map=pairing.unpaired)
+            methods[maps.label] = MethodSummary(images=len(maps)) | scores.summary(maps.label) | left_out
+            for name, reason in pairing.ambiguous.items():
+                failures += failures_of(name, [maps.label], reason)
+        summary = summarise(methods, failures)
+        summary["empty_masks"] = sorted(scores.empty_masks)
+        photos = self._photo_column(self._photos) if for_report and self._photos else None
+        return Findings(summary, scores, names, photos, (masks.reader, masks.addresses), chosen)
+
+    def _photo_column(self, photos: Dataset[bytes]) -> Column:
+        pairing = pair(photos.names, self._masks.names, "mask", self._masks.folder).reversed(len(self._masks))
+        return photos.reader, pairing.pick(photos.addresses)[self._common]
+
+
+def _uniquely_labelled(sources: list[Maps]) -> list[Maps]:
+    """Where two sources have one name, put their parent folders in front until they differ."""
+    depth = 1
+    while max((counts := Counter(maps.label for maps in sources)).values()) > 1:
+        depth += 1
+        sources = [
+            replace(maps, label="/".join(maps.folder.location.split("/")[-depth:]))
+            if counts[maps.label] > 1
+            else maps
+            for maps in sources
+        ]
+    return sources

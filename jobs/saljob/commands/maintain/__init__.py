@@ -1,0 +1,1 @@
+"""`saljob status` and `saljob reclaim`."""

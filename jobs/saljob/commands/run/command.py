@@ -1,0 +1,94 @@
+"""`saljob run`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from saljob.engine.choose import cluster_for
+from saljob.engine.task import ProgressHook
+from saljob.errors import SaljobError, system_errors_explained
+from saljob.methods.choose import Given, choose
+from saljob.methods.method import Method
+from saljob.storage.folder import Location
+from saljob.storage.location import folder_at
+from saljob.summary import Summary
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@system_errors_explained()
+def run(
+    images: Location,
+    method: Given | Sequence[Given] = "w2ms",
+    out: Location = "saliency.zarr",
+    masks: Location | None = None,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    coarse: Location | None = None,
+    report: Location | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Client | None = None,
+    mask_level: int = 128,
+    timeout: float = 120,
+    memory_limit: float | None = None,
+    progress: ProgressHook | None = None,
+) -> Summary:
+    """Make the maps that the store `out` lacks, and score all against `masks`.
+
+    Args:
+        images: a folder, a URL, or a text file that lists images.
+        method: one or several of: a built-in name, "all", "package.module:function", or that function.
+        parameters: values by "NAME", for every method that has it, or by "METHOD.NAME".
+        coarse: the maps for `refine`, as a folder, a store or STORE/METHOD.
+        report: a folder for the HTML report and its tables.
+        workers: processes of the local cluster. Or give an existing one as `scheduler` or `client`.
+        mask_level: a grey mask is object above this.
+        timeout, memory_limit: seconds and gigabytes that a user's own method may take on one image.
+        progress: called with the images done and their total.
+
+    Returns:
+        The object that `--json` prints. Images that fail are listed there and raise nothing.
+
+    Raises:
+        SaljobError: the run cannot start, or cannot go on.
+    """
+    given = [method] if isinstance(method, str) or callable(method) else method
+    methods = choose(given, parameters or {}, timeout, memory_limit)
+    inputs = {} if coarse is None else {"coarse": coarse}
+    if {name for each in methods for name in each.inputs} != inputs.keys():
+        raise SaljobError("--method refine and --coarse MAPS go together: give both or neither")
+    preload = partial(_preload, methods, scores=masks is not None)
+    with cluster_for(workers, scheduler, client, preload) as cluster:
+        # Imported only now, while the workers load on other cores.
+        from saljob.commands.run import result
+        from saljob.commands.run.collection import Collection
+        from saljob.commands.run.driver import Driver
+        from saljob.report.destination import report_folder
+        from saljob.store.root import writing
+
+        store, destination = folder_at(out), report_folder(report)
+        collection = Collection(images, masks, mask_level, inputs, store)
+        with writing(store) as (root, lock):
+            driver = Driver(collection, methods, root, lock, cluster, progress)
+            outcome = driver.run(for_report=destination is not None)
+            summary = result.summary_of(collection, driver, outcome)
+            lock.confirm()
+            result.record(summary, collection, driver, outcome)
+    if destination:
+        from saljob.report.page import write_report
+
+        write_report(destination, result.findings_of(summary, collection, driver, outcome))
+    return summary
+
+
+def _preload(methods: list[Method], scores: bool) -> None:
+    from saljob.commands.run.task import Scorer
+
+    for method in methods:
+        method.preload()
+    if scores:
+        Scorer.preload()

@@ -1,0 +1,155 @@
+"""A run from the driver's side: survey the files, let maps follow them, make the missing ones, and index."""
+
+import numpy as np
+
+from saljob.commands.run.collection import Collection
+from saljob.commands.run.coverage import claim
+from saljob.commands.run.moves import CopyMaps, HashFiles, Move, Sightings, UnknownFile
+from saljob.commands.run.task import ImageItem, MakeMaps, Outcome
+from saljob.datasets.dataset import Objects
+from saljob.engine.cluster import Cluster
+from saljob.engine.task import Items, ProgressHook
+from saljob.methods.method import Method
+from saljob.scoring.scorer import Scorer
+from saljob.store import index
+from saljob.store.index import Rows
+from saljob.store.lock import Lock
+from saljob.store.reconcile import Survey, find_moves, reconcile
+from saljob.store.root import Root
+
+_FEW = 1000  # files or maps, which take no time worth showing or saving
+_FILES_PER_SPARE_MAP = 10  # hashing a file costs less than a tenth of making its map
+
+
+class Driver:
+    """It looks after every method in the store, also those that sit this run out."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        methods: list[Method],
+        root: Root,
+        lock: Lock,
+        cluster: Cluster,
+        progress: ProgressHook | None,
+    ) -> None:
+        self._collection, self._lock, self._cluster, self._progress = collection, lock, cluster, progress
+        self.methods = {method.label: method for method in methods}
+        self.stored = {label: root.method(label) for label in self.methods}
+        self.stored |= {label: stored for label, stored in root.methods().items() if label not in self.methods}
+        self.rows = {label: stored.rows() for label, stored in self.stored.items()}
+        self._indexed = dict(self.rows)
+        self.coverage = claim(root, collection.images, list(self.rows.values()))
+        for label, method in self.methods.items():
+            if self.stored[label].describe(method.description):
+                self.rows[label] = self.stored[label].rows()
+            self.rows[label] = self.stored[label].without_damaged(self.rows[label])
+        self.names = self.coverage.names(collection.images.names)
+        self.keys = index.keys_of(self.names)
+
+    def run(self, for_report: bool) -> Outcome:
+        if self.coverage.widened_by:
+            self._rename_all()
+        survey = self._survey()
+        for label, rows in self.rows.items():
+            moved, sources = find_moves(rows, survey)
+            self.rows[label] = reconcile(
+                index.merge(rows, *self._copy(label, self.names[moved], sources)), survey
+            )
+        outcome = self._make_maps(for_report)
+        survey = _having_seen(survey, outcome.sightings)
+        for label, rows in self.rows.items():
+            revised = (found for whose, found in outcome.rows if whose == label)
+            self._commit(label, reconcile(index.merge(rows, *revised), survey))
+        return outcome
+
+    def _rename_all(self) -> None:
+        """If this is cut short, the next run finds the remaining maps by their images' content."""
+        for label, rows in self.rows.items():
+            names = self.stored[label].names_of(rows, if_damaged="")
+            self._commit(
+                label, index.merge(rows[:0], *self._copy(label, self.coverage.widened_by + names, rows))
+            )
+
+    def _survey(self) -> Survey:
+        images = self._collection.images
+        survey = Survey(self.keys, images.stamps, np.zeros(len(images), np.uint64), *self._unlisted())
+        for label, rows in self.rows.items():
+            inputs = self.methods[label].inputs if label in self.methods else ()
+            survey = survey.learning_from(rows, self._collection.stamps(inputs))
+        # Unknown files may be known images under new names, unless there are too few maps to go round.
+        unknown = np.flatnonzero((survey.contents == 0) & (images.stamps != 0))
+        most_maps = max(map(len, self.rows.values()))
+        if not most_maps or len(unknown) > max(
+            _FEW, _FILES_PER_SPARE_MAP * (most_maps - len(images) + len(unknown))
+        ):
+            return survey
+        files = Items(UnknownFile, [unknown, images.addresses[unknown], images.sizes[unknown]])
+        progress = self._progress if len(files) > _FEW else None
+        return _having_seen(
+            survey,
+            self._cluster.run(HashFiles(images.reader), files, progress, lambda: [images.probe("images")]),
+        )
+
+    def _unlisted(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the stored images that this run would have listed: those that are gone, and those out of reach."""
+        out_of_reach = tuple(self.coverage.names(self._collection.images.out_of_reach))
+        gone, hidden = [self.keys[:0]], [self.keys[:0]]
+        for label, rows in self.rows.items() if self.coverage.below is not None else ():
+            rows = rows[~np.isin(rows["key"], self.keys) & (rows["state"] != index.REMOVED)]
+            if self.coverage.below or out_of_reach:
+                names = self.stored[label].names_of(rows, if_damaged="")
+                is_hidden = np.array([name.startswith(out_of_reach) for name in names], bool)
+                hidden.append(rows["key"][is_hidden])
+                rows = rows[~is_hidden & np.array([*map(self.coverage.includes, names)], bool)]
+            gone.append(rows["key"])
+        return np.concatenate(gone), np.concatenate(hidden)
+
+    def _copy(self, label: str, names: Objects, rows: Rows) -> list[Rows]:
+        if len(rows):
+            self.stored[label].begin()
+        moves = Items(Move, [names, rows, np.zeros(len(rows))])[index.stored_order(rows)]
+        progress = self._progress if len(moves) > _FEW else None
+        return self._cluster.run(CopyMaps(self.stored[label], self._lock), moves, progress)
+
+    def _make_maps(self, for_report: bool) -> Outcome:
+        collection, images, masks = self._collection, self._collection.images, self._collection.masks
+        stamps = np.stack([collection.stamps(method.inputs) for method in self.methods.values()], axis=1)
+        known = np.stack([index.look_up(self.rows[label], self.keys) for label in self.methods], axis=1)
+        items = Items.of(
+            ImageItem,
+            number=np.arange(len(images)),
+            name=self.names,
+            address=images.addresses,
+            size=images.sizes,
+            mask=collection.mask_addresses(),
+            inputs=Items(tuple, map(collection.input_addresses, collection.inputs)),
+            stamps=stamps,
+            known=known,
+        )
+        needed = index.is_stale(known, stamps).any(axis=1) | (masks.pairing.partner >= 0 if masks else False)
+        stored = [self.stored[label] for label in self.methods]
+        for each in stored if needed.any() else ():
+            each.begin()
+        task = MakeMaps(
+            methods=list(self.methods.values()),
+            stored=stored,
+            lock=self._lock,
+            photos=images.reader,
+            inputs={name: maps.reader for name, (maps, _) in collection.inputs.items()},
+            scorer=Scorer(masks.files.reader, len(stored), for_report) if masks else None,
+        )
+        return self._cluster.run(
+            task, items if needed.all() else items[needed], self._progress, collection.probes
+        )
+
+    def _commit(self, label: str, rows: Rows) -> None:
+        stored = self.stored[label]
+        if not np.array_equal(rows, self._indexed[label]) or (label in self.methods and not stored.is_settled):
+            self._lock.confirm()
+            stored.commit(rows)
+        self.rows[label] = self._indexed[label] = rows
+
+
+def _having_seen(survey: Survey, sightings: Sightings) -> Survey:
+    return survey.having_read(*np.concatenate(sightings).T) if sightings else survey

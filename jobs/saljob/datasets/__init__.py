@@ -1,0 +1,1 @@
+"""Named images, masks and maps: finding, pairing and decoding them."""

@@ -1,0 +1,92 @@
+"""A data set: named photos, masks or maps, and the means to read one. It is never written to."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saljob.engine.task import Item, TimeBox
+from saljob.storage.folder import Folder
+from saljob.storage.probe import Probe
+
+T = TypeVar("T")
+Objects = NDArray[np.object_]
+
+_PROBE_CANDIDATES = 100
+_READ_AHEAD_ITEMS, _READ_AHEAD_BYTES = 16, 64 << 20
+
+
+@dataclass(frozen=True)
+class Reader(ABC, Generic[T]):
+    """The small part of a data set that goes to workers. Each copy is for one thread."""
+
+    folder: Folder
+
+    @abstractmethod
+    def read(self, address: Any) -> T: ...
+
+    @abstractmethod
+    def file_of(self, address: Any) -> str:
+        """A file in `folder` that reading this needs."""
+
+    def expect(self, address: Any, threads: Executor) -> None:
+        """Start to fetch what will be read soon, if that saves waiting."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset(Generic[T]):
+    """Sorted by name, and in columns so that millions fit."""
+
+    reader: Reader[T]
+    names: Objects
+    addresses: Objects  # what the reader takes
+    sizes: NDArray[np.int64]
+    stamps: NDArray[np.uint64]  # each changes whenever its content may have; 0 if unknown
+    refused: dict[str, str] = field(default_factory=dict)  # name: reason
+    passed_over: int = 0  # hidden files and folders, and files that are not pictures
+    out_of_reach: tuple[str, ...] = ()  # folders that cannot be listed, and links to nothing, ending in "/"
+    listed_in: str | None = None  # the text file that named the pictures
+
+    @property
+    def folder(self) -> Folder:
+        return self.reader.folder
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def only(self, keep: NDArray[Any]) -> Self:
+        columns = {name: getattr(self, name)[keep] for name in ("names", "addresses", "sizes", "stamps")}
+        return replace(self, **columns)
+
+    def reading_order(self) -> NDArray[np.intp]:
+        """Positions, such that neighbours are cheap to read together."""
+        return np.arange(len(self))
+
+    def probe(self, role: str) -> Probe:
+        small_first = self.addresses[np.argsort(self.sizes[:_PROBE_CANDIDATES])]
+        return Probe.of(role, self.folder, map(self.reader.file_of, small_first))
+
+
+def read_ahead(
+    items: TimeBox[Item], needs: Callable[[Item], Iterable[tuple[Reader[Any], Any]]]
+) -> Iterator[Item]:
+    """The items, while the next few are fetched. `needs` gives an item's readers and addresses."""
+    waiting: list[Any] = items.items
+    before, ahead = np.cumsum([0, *(item.size for item in waiting)]).tolist(), 0
+    threads = ThreadPoolExecutor(_READ_AHEAD_ITEMS)  # it starts threads only when given work
+    try:
+        for i, item in enumerate(items):
+            last = min(i + _READ_AHEAD_ITEMS, len(waiting))
+            while ahead < last and (ahead <= i or before[ahead + 1] - before[i] < _READ_AHEAD_BYTES):
+                for reader, address in needs(waiting[ahead]):
+                    reader.expect(address, threads)
+                ahead += 1
+            yield item
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)

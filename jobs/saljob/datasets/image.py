@@ -1,0 +1,60 @@
+"""One image on its way through a job. Each step happens at most once, and only if a method needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from saljob.datasets.decode import Picture, as_seen, decode, is_reducible
+from saljob.hashing import digest
+
+if TYPE_CHECKING:
+    from saliency_lib.toolkit.photo import Photo
+
+T = TypeVar("T")
+
+
+class Image:
+    def __init__(self, read: Callable[[], bytes]) -> None:
+        self._read = read
+        self._steps: dict[str, Any] = {}
+
+    def once(self, step: str, compute: Callable[[], T]) -> T:
+        """It remembers a failure too."""
+        if step not in self._steps:
+            try:
+                self._steps[step] = compute()
+            except Exception as error:
+                self._steps[step] = error
+        if isinstance(self._steps[step], Exception):
+            raise self._steps[step]
+        return self._steps[step]
+
+    def forget(self) -> int:
+        """Let go of the pixels, which failures hold in a cycle. Returns `content` if it is known, else 0."""
+        content = self._steps.get("content")
+        self._steps.clear()
+        return content if isinstance(content, int) else 0
+
+    @property
+    def data(self) -> bytes:
+        return self.once("data", self._read)
+
+    @property
+    def content(self) -> int:
+        return self.once("content", lambda: digest(self.data))
+
+    def picture(self, *, whole: bool) -> Picture:
+        """As a person sees it. Unless it must be `whole`, a large JPEG is reduced."""
+        whole = whole and self.once("is reducible", lambda: is_reducible(self.data))
+        return self.once("whole" if whole else "reduced", lambda: self._decoded(reduce=not whole))
+
+    @property
+    def photo(self) -> Photo:
+        from saliency_lib.toolkit.photo import Photo  # here, so that a user's method need not wait for Numba
+
+        return self.once("photo", lambda: Photo(self.picture(whole=False).rgb))
+
+    def _decoded(self, reduce: bool) -> Picture:
+        picture = decode(self.data, reduce=reduce)
+        return picture._replace(rgb=as_seen(picture))

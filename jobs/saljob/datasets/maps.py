@@ -1,0 +1,75 @@
+"""Maps that already exist: in a folder made by any tool or, by a subclass, in a store."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from saliency_lib.arrays import Bytes
+from saljob.datasets.dataset import Dataset, Reader
+from saljob.datasets.decode import decode_map
+from saljob.datasets.files import FileReader
+from saljob.datasets.pairing import Pairing, pair
+from saljob.errors import BadImage, explain
+
+_PROPORTION_TOLERANCE = 0.03
+
+
+class MapReader(Reader[Bytes]):
+    any_square: ClassVar[bool] = False  # networks give square maps of every picture
+
+    def made_from(self, address: Any) -> int:
+        """The content hash of the map's image, or 0 if that is unknown."""
+        return 0
+
+    def check_proportions(self, saliency: Bytes, shape: tuple[int, ...], called: str) -> None:
+        """Refuse a map that cannot be a resized one of a picture of `shape`."""
+        (rows, columns), (height, width) = saliency.shape, shape[:2]
+
+        def fits(a: int, b: int) -> bool:  # allowing for rounding at the smaller size
+            apart = abs(np.log(a * width / (b * height)))
+            return bool(apart <= _PROPORTION_TOLERANCE + 1 / min(a, b, height, width))
+
+        if (rows, columns) == (height, width) or (self.any_square and rows == columns):
+            return
+        if (columns, rows) == (height, width) or not fits(rows, columns):
+            cause = "one of them is rotated" if fits(columns, rows) else "they are of different pictures"
+            raise BadImage(
+                f"the map is {columns}×{rows} and its {called} {width}×{height}: by their proportions, {cause}"
+            )
+
+
+class MapFiles(FileReader[Bytes], MapReader):
+    any_square = True
+
+    def read(self, address: str) -> Bytes:
+        try:
+            return decode_map(self.bytes_of(address))
+        except (BadImage, OSError) as error:
+            raise BadImage(f"map {address}: {explain(error)}") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Maps(Dataset[Bytes]):
+    """One method's."""
+
+    reader: MapReader
+    label: str
+    is_derived: bool = False  # made from other maps
+    milliseconds: float | None = None  # the mean time that one took
+
+    @classmethod
+    def of_files(cls, files: Dataset[Any]) -> "Maps":
+        return cls(**{**vars(files), "reader": MapFiles(files.folder)}, label=files.folder.name)
+
+    def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
+        """For each image, its map."""
+        return pair(images.names, self.names, called, self.folder)
+
+    def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
+        """For each mask, its map."""
+        return pair(masks.names, self.names, "map", self.folder, owner="a mask")
+
+    def photos(self) -> Dataset[bytes] | None:
+        """Those that the maps were made from, in the same order, if it is known where they are."""
+        return None

@@ -1,0 +1,89 @@
+"""A Dask cluster that someone else started, and that keeps running."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import pkgutil
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from saljob import __version__
+from saljob.engine import worker
+from saljob.engine.cluster import Cluster
+from saljob.errors import RESUMES, SaljobError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CONNECT_SECONDS = 5
+_NAMED_WORKERS = 5
+
+log = logging.getLogger(__name__)
+
+
+class ExistingCluster(Cluster):
+    is_local = False
+
+    def __init__(self, cleanup: ExitStack, where: str | Client) -> None:
+        self._client = (
+            cleanup.enter_context(_client_at(os.fspath(where)))
+            if isinstance(where, str | os.PathLike)
+            else where
+        )
+
+    def connect(self, job: bytes, items: int) -> Client:
+        # Asked through the standard library, since the other side may not have saljob at all.
+        version = (pkgutil.resolve_name, "saljob:__version__")
+        try:
+            self._client.run_on_scheduler(*version)
+        except ImportError:
+            raise SaljobError("the scheduler lacks saljob; install it there as on the workers") from None
+        if not self.threads():
+            log.info("Waiting for a worker to join the cluster…")
+        while not self.threads():
+            time.sleep(0.2)
+        answers = self._client.run(*version, on_error="return")
+        lacking = {
+            address: "lacks saljob" for address, answer in answers.items() if isinstance(answer, ImportError)
+        }
+        _refuse(lacking)
+        answers = self._client.run(worker.examine, job, __version__, on_error="return")
+        # A worker that is just leaving cannot be reached, and is no reason to stop.
+        problems = {at: answer for at, answer in answers.items() if answer and not isinstance(answer, OSError)}
+        if problems:
+            self.forget(self._client, job)
+        _refuse(problems)
+        return self._client
+
+    def threads(self) -> dict[str, int]:
+        try:
+            return self._client.nthreads()
+        except (OSError, RuntimeError, AttributeError):
+            raise SaljobError(f"the scheduler is gone; {RESUMES}") from None
+
+
+def _client_at(where: str) -> Client:
+    """`where` is an address or a scheduler file. TLS comes from Dask's configuration."""
+    from distributed import Client
+
+    is_file = "://" not in where and (os.path.exists(where) or ":" not in where)
+    if is_file and not os.path.isfile(where):
+        raise SaljobError(f"{where} is neither a scheduler file nor an address such as tls://host:8786")
+    try:
+        if is_file:
+            with open(where, "rb") as file:
+                where = json.load(file)["address"]
+        return Client(where, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, KeyError, RuntimeError) as error:
+        raise SaljobError(f"cannot reach the scheduler at {where}: {error.__cause__ or error}") from None
+
+
+def _refuse(problems: Mapping[str, object]) -> None:
+    if problems:
+        named = [f"worker {address}: {problem}" for address, problem in sorted(problems.items())]
+        more = f"; and {len(named) - _NAMED_WORKERS} more" if len(named) > _NAMED_WORKERS else ""
+        raise SaljobError("; ".join(named[:_NAMED_WORKERS]) + more)

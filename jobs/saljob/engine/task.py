@@ -1,0 +1,81 @@
+"""What the engine is given: a task, and the items to apply it to."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import repeat
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Check = Callable[[], str | None]  # run on a worker, it says what that lacks
+ProgressHook = Callable[[int, int], None]  # items done, and of how many
+
+
+class Items(Generic[Item]):
+    """Named tuples with a `size` that hints at their cost, held as columns so that millions fit.
+
+    A column is an array, or again `Items`, of plain tuples.
+    """
+
+    def __init__(self, kind: type[Item], columns: Iterable[Any]) -> None:
+        self._kind: Any = kind
+        self._columns = list(columns)
+
+    @classmethod
+    def of(cls, kind: type[Item], **columns: Any) -> "Items[Item]":
+        return cls(kind, [columns[name] for name in kind._fields])  # type: ignore[attr-defined]
+
+    @property
+    def sizes(self) -> Any:
+        return self._columns[self._kind._fields.index("size")]
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __getitem__(self, chosen: Any) -> "Items[Item]":
+        return Items(self._kind, [column[chosen] for column in self._columns])
+
+    def __iter__(self) -> Iterator[Item]:
+        rows = zip(*self._columns) if self._columns else repeat(())
+        return map(getattr(self._kind, "_make", self._kind), rows)
+
+
+class TimeBox(Generic[Item]):
+    """A partition's items, for as long as time lasts. The driver shares out the rest."""
+
+    def __init__(self, items: Iterable[Item], seconds: float) -> None:
+        self.items, self.done, self._deadline = list(items), 0, time.monotonic() + seconds
+
+    def __iter__(self) -> Iterator[Item]:
+        for item in self.items:
+            yield item
+            self.done += 1
+            if time.monotonic() > self._deadline:
+                return
+
+
+class Sum:
+    """A result that adds field by field."""
+
+    def __iadd__(self, other: Self) -> Self:
+        for name, value in vars(other).items():
+            vars(self)[name] += value
+        return self
+
+
+class Task(ABC, Generic[Item, Result]):
+    """It is pickled, and each partition gets a fresh copy. Dask may run a partition twice."""
+
+    result: ClassVar[Any]  # makes an empty one; results add with `+=`, in any order
+
+    def prepare(self, cleanup: ExitStack) -> Any:
+        """Load what all partitions in this process share. Raises SaljobError if it cannot do the work."""
+
+    @abstractmethod
+    def process(self, items: TimeBox[Item], prepared: Any) -> Result: ...
+
+    def give_up(self, item: Item, reason: str) -> Result:
+        """The result of an item that no worker survives."""
+        return self.result()

@@ -1,0 +1,93 @@
+"""What runs on a worker. A job is a pickled task, with the checks that a worker must pass first."""
+
+import asyncio
+import pickle
+import socket
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from saljob import __version__
+from saljob.engine.task import TimeBox
+from saljob.engine.tuning import tuned
+from saljob.errors import SaljobError, system_errors_explained
+
+
+class Unfit(NamedTuple):
+    address: str
+    problem: str
+
+
+class Done(NamedTuple):
+    items: int
+    seconds: float
+    result: Any
+
+
+@dataclass
+class _Preparation:
+    prepared: Any = None
+    problem: str | None = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+
+_preparing = threading.Lock()
+_preparations: dict[bytes, _Preparation] = {}  # by job
+
+
+def perform(partition: Iterable[Any], job: bytes, version: str, seconds: float) -> list[Done | Unfit]:
+    """Reduce as many of a partition's items as `seconds` allow to one result."""
+    with tuned():
+        preparation = _prepare(job, version)
+        if preparation.problem:
+            return [Unfit(_worker().address, preparation.problem)]
+        started, items, (_, task, _) = time.monotonic(), TimeBox(partition, seconds), pickle.loads(job)
+        result = task.process(items, preparation.prepared)
+        return [Done(items.done, time.monotonic() - started, result)]
+
+
+async def examine(job: bytes, version: str) -> str | None:
+    return (await asyncio.to_thread(_prepare, job, version)).problem
+
+
+def forget(job: bytes) -> None:
+    _preparations.pop(job, _Preparation()).cleanup.close()
+
+
+def memory_per_thread() -> float:
+    """In bytes, of the worker that runs the calling task."""
+    from distributed.system import MEMORY_LIMIT
+
+    return (_worker().memory_manager.memory_limit or MEMORY_LIMIT) / _worker().state.nthreads
+
+
+def _worker() -> Any:
+    from distributed import get_worker
+
+    return get_worker()
+
+
+def _prepare(job: bytes, version: str) -> _Preparation:
+    """Every worker passes through here before its first item, however late it joins."""
+    with _preparing:
+        if job not in _preparations:
+            preparation = _Preparation()
+            try:
+                preparation.prepared = _get_ready(job, version, preparation.cleanup)
+            except (SaljobError, ImportError) as error:
+                preparation.problem = f"host {socket.gethostname()} {error}"
+            _preparations[job] = preparation
+        return _preparations[job]
+
+
+@system_errors_explained()
+def _get_ready(job: bytes, version: str, cleanup: ExitStack) -> Any:
+    if __version__ != version:
+        raise SaljobError(f"has saljob {__version__}, and the driver has {version}")
+    _, task, checks = pickle.loads(job)
+    if problems := [problem for check in checks if (problem := check())]:
+        raise SaljobError(" and ".join(problems))
+    return task.prepare(cleanup)

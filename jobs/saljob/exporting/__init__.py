@@ -1,1 +1,0 @@
-"""Turning stored maps into files that other tools take."""

@@ -1,1 +1,0 @@
-"""Finding, pairing and decoding the files of a folder, local or in an object store."""

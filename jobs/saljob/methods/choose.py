@@ -1,0 +1,75 @@
+"""From `--method` and `--set` to the exact methods of a run."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any
+
+from saliency_lib import METHODS
+from saljob.errors import SaljobError
+from saljob.methods.built_in import BuiltIn
+from saljob.methods.function import UserFunction
+from saljob.methods.method import Method
+
+Given = str | Callable[..., Any]
+
+
+def choose(
+    given: Sequence[Given], settings: Mapping[str, Any], seconds: float, gigabytes: float | None
+) -> list[Method]:
+    """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value.
+
+    `seconds` and `gigabytes` limit a user's function on one image.
+    """
+    if not seconds > 0 or not (gigabytes is None or gigabytes > 0):
+        raise SaljobError("the time and memory limits must be above 0")
+    every = [name for name, entry in METHODS.items() if not entry.inputs]
+    names = [name for each in map(_name_of, given) for name in (every if each == "all" else [each])]
+    if not names:
+        raise SaljobError("choose at least one method")
+    choices = [_named(name, seconds, gigabytes) for name in dict.fromkeys(names)]
+    values: dict[str, dict[str, Any]] = {choice.name: {} for choice in choices}
+    for target in sorted(settings, key=lambda target: "." in target):  # the specific overrides the general
+        method, _, name = target.rpartition(".")
+        addressed = [choice for choice in choices if method in ("", choice.name)]
+        if not addressed:
+            raise SaljobError(f"--set {target} is for the method {method}, which is not among those chosen")
+        if not any(name in choice.defaults for choice in addressed):
+            known = sorted({known for choice in addressed for known in choice.defaults})
+            raise SaljobError(f"unknown parameter {name!r}; the parameters are: {', '.join(known) or 'none'}")
+        for choice in addressed:
+            if name in choice.defaults:
+                values[choice.name][name] = _parsed(settings[target], choice.defaults[name])
+    return [choice.with_parameters(values[choice.name]) for choice in choices]
+
+
+def _name_of(method: Given) -> str:
+    if isinstance(method, str):
+        return method
+    module, name = getattr(method, "__module__", "__main__"), getattr(method, "__qualname__", "<")
+    if module == "__main__" or "<" in name:
+        raise SaljobError(
+            "workers import a method by name, so it must be a top-level function of another module"
+        )
+    return name if module == "saliency_lib" else f"{module}:{name}"
+
+
+def _parsed(value: Any, default: Any) -> Any:
+    """Text as a number, true, false or null, unless the parameter itself is text."""
+    if isinstance(value, str) and not isinstance(default, str):
+        for parse in (json.loads, float):
+            with suppress(ValueError):
+                return parse(value.lower() if value.lower() in ("true", "false") else value)
+    return value
+
+
+def _named(name: str, seconds: float, gigabytes: float | None) -> Method:
+    if name in METHODS:
+        return BuiltIn.named(name)
+    if ":" in name:
+        return UserFunction.named(name, seconds, gigabytes)
+    guess = "".join(f" (did you mean {close}?)" for close in get_close_matches(name.lower(), METHODS, n=1))
+    raise SaljobError(
+        f"unknown method {name!r}{guess}; choose from {', '.join(METHODS)}, all, or package.module:function"
+    )

@@ -1,0 +1,65 @@
+"""A user's Python function as a method."""
+
+import json
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from saljob.engine.worker import memory_per_thread
+from saljob.errors import SaljobError
+from saljob.methods.method import MapMaker, Method, spelled
+from saljob.methods.sandbox import Limits, Sandbox
+
+_MEMORY_SHARE = 0.8  # of a thread's part of its worker's memory
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserFunction(Method):
+    """Its version is a hash of its source. Each busy thread runs it in a sandbox of its own."""
+
+    needs_whole_picture = True
+
+    search: str  # where to import it from, if the import path does not have it
+    seconds: float
+    gigabytes: float | None
+
+    @classmethod
+    def named(cls, name: str, seconds: float = 120, gigabytes: float | None = None) -> "UserFunction":
+        sandbox = Sandbox(name, search := os.getcwd())
+        sandbox.close()
+        version, defaults = sandbox.version, sandbox.defaults
+        return cls(
+            name=name, version=version, defaults=defaults, search=search, seconds=seconds, gigabytes=gigabytes
+        )
+
+    def checked(self, values: dict[str, Any]) -> dict[str, Any]:
+        values = json.loads(json.dumps(values))
+        for name, value in values.items():
+            if isinstance(self.defaults[name], int | float) and not isinstance(value, int | float):
+                raise ValueError(
+                    f"{name} must be like its default, {spelled(self.defaults[name])}, not {value!r}"
+                )
+        return values
+
+    def load(self, cleanup: ExitStack) -> MapMaker:
+        def start() -> Sandbox:
+            sandbox = Sandbox(self.name, self.search)
+            cleanup.callback(sandbox.close)
+            if sandbox.version != self.version:
+                raise SaljobError(f"has other source code for the method {self.name} than the driver")
+            return sandbox
+
+        def make_map(image: Any) -> Any:
+            memory = self.gigabytes * 1e9 if self.gigabytes else _MEMORY_SHARE * memory_per_thread()
+            try:
+                sandbox = idle.pop()
+            except IndexError:
+                sandbox = start()
+            try:
+                return sandbox(image.picture(whole=True).rgb, self.changes, Limits(self.seconds, memory))
+            finally:
+                idle.append(sandbox)
+
+        idle = [start()]
+        return make_map

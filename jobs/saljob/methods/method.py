@@ -1,0 +1,71 @@
+"""What every kind of method offers the job."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from saljob.errors import SaljobError
+from saljob.hashing import digest_json
+
+if TYPE_CHECKING:
+    from saliency_lib.arrays import Bytes
+
+# Given an `Image` and a map for each of the method's `inputs`, the uint8 map at the size of its picture.
+MapMaker = Callable[..., "Bytes"]
+
+_DECODING_VERSION = 1  # raise it with any change to how files become pictures, so that maps are made again
+
+
+def spelled(value: object) -> str:
+    """As `--set` takes it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(ABC):
+    """A method with its parameters. It is small, and travels to the workers, which `load` it."""
+
+    needs_whole_picture: ClassVar[bool] = False  # and not a reduced one of a large photo
+
+    name: str
+    version: int  # changes whenever its code or weights change the maps
+    defaults: dict[str, Any]
+    changes: dict[str, Any] = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()  # the maps that it needs beside the photo, by their option's name
+
+    @property
+    def label(self) -> str:
+        """Its name in the store and in tables, such as `dsp[sinks=false]`."""
+        changes = ",".join(f"{name}={spelled(value)}" for name, value in sorted(self.changes.items()))
+        return f"{self.name}[{changes}]" if changes else self.name
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """What the store records. Maps are reused only under the same fingerprint, `recipe`."""
+        facts = {"method": self.name, "version": self.version, "parameters": {**self.defaults, **self.changes}}
+        return {**facts, "recipe": digest_json([facts, _DECODING_VERSION])}
+
+    def with_parameters(self, values: dict[str, Any]) -> Self:
+        try:
+            values = self.checked(values)
+        except (ValueError, TypeError) as error:
+            raise SaljobError(f"{self.name}: {error}") from None
+        return replace(
+            self, changes={name: value for name, value in values.items() if value != self.defaults[name]}
+        )
+
+    @abstractmethod
+    def checked(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The parameters as plain JSON values. Raises ValueError or TypeError for one that will not do."""
+
+    def preload(self) -> None:
+        """The part of `load` that survives a fork, so that local workers can share it."""
+
+    @abstractmethod
+    def load(self, cleanup: ExitStack) -> MapMaker:
+        """Called once in each process that runs the method. Several threads may call the result."""

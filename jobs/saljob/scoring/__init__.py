@@ -1,0 +1,1 @@
+"""From masks and maps to statistics that add."""

@@ -1,0 +1,80 @@
+"""A folder of files, behind the few operations that a local disk and an object store share."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import IO, NamedTuple, Self
+
+Location = str | os.PathLike[str]
+WHOLE = slice(None)
+
+
+class File(NamedTuple):
+    name: str  # below the folder, with "/"; it ends in "/" for a subfolder that cannot be listed
+    size: int = 0
+    stamp: int = 0  # changes whenever the content may have; 0 if unknown
+
+
+@dataclass(frozen=True)
+class Folder(ABC):
+    """Operations raise OSError, and FileNotFoundError for what is not there."""
+
+    location: str  # an absolute path without links, or a URL
+    is_remote = False
+
+    def __str__(self) -> str:
+        return self.location
+
+    @property
+    def name(self) -> str:
+        return self.location.rpartition("/")[2]
+
+    @property
+    def parent(self) -> Self:
+        return self.at(self.location.rpartition("/")[0] or "/")
+
+    def __truediv__(self, name: str) -> Self:
+        return self.at(f"{self.location}/{name}")
+
+    def holds(self, other: Folder) -> bool:
+        """Whether `other` is this folder or lies below it."""
+        return f"{other.location}/".startswith(f"{self.location.rstrip('/')}/")
+
+    def prefix_of(self, inner: Folder) -> str:
+        """The way down to a folder that this one holds, such as "cats/"."""
+        return f"{inner.location.rstrip('/')}/"[len(self.location.rstrip("/")) + 1 :]
+
+    @classmethod
+    @abstractmethod
+    def at(cls, location: str) -> Self: ...
+
+    @abstractmethod
+    def read(self, name: str, span: slice = WHOLE) -> bytes: ...
+
+    @abstractmethod
+    def read_if_small(self, name: str, limit: int) -> bytes | None:
+        """Nothing if the file has more than `limit` bytes."""
+
+    @abstractmethod
+    def open(self, name: str) -> IO[bytes]: ...
+
+    @abstractmethod
+    def find(self, name: str) -> File | None:
+        """The file of this name, if there is one."""
+
+    @abstractmethod
+    def walk(self, skip: Callable[[str], bool] = lambda subfolder: False) -> Iterator[File]:
+        """Every file at any depth, in no particular order; none if the folder does not exist."""
+
+    @abstractmethod
+    def subfolders(self) -> list[str]: ...
+
+    @abstractmethod
+    def write(self, name: str, data: bytes | memoryview) -> None:
+        """Whole or not at all, and safe on disk once this returns."""
+
+    @abstractmethod
+    def delete(self, name: str) -> None: ...

@@ -1,0 +1,119 @@
+"""A folder on a disk or a network file system."""
+
+import os
+import secrets
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, Self
+
+from saljob.hashing import digest
+from saljob.storage.folder import WHOLE, File, Folder
+
+
+class LocalFolder(Folder):
+    @classmethod
+    def at(cls, location: str) -> Self:
+        return cls(os.path.realpath(os.path.expanduser(location)))
+
+    def read(self, name: str, span: slice = WHOLE) -> bytes:
+        with self.open(name) as file:
+            if span == WHOLE:
+                return file.read()
+            start, stop, _ = span.indices(file.seek(0, os.SEEK_END))
+            file.seek(start)
+            return file.read(stop - start)
+
+    def read_if_small(self, name: str, limit: int) -> bytes | None:
+        with self.open(name) as file:
+            return file.read() if os.fstat(file.fileno()).st_size <= limit else None
+
+    def open(self, name: str) -> IO[bytes]:
+        return open(f"{self.location}/{name}", "rb")
+
+    def find(self, name: str) -> File | None:
+        try:
+            return _regular_file(name, os.stat(f"{self.location}/{name}"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def walk(self, skip: Callable[[str], bool] = lambda subfolder: False) -> Iterator[File]:
+        # With each subfolder go the real folders that lead to it: a link to one of them, or above, is a loop.
+        waiting: list[tuple[str, tuple[Folder, ...]]] = [("", (self,))]
+        followed = set()
+        while waiting:
+            prefix, trail = waiting.pop()
+            try:
+                entries = list(os.scandir(trail[-1].location))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                if not prefix:
+                    raise
+                yield File(prefix)
+                continue
+            subfolders = []
+            for entry in entries:
+                name = prefix + entry.name
+                try:
+                    status = entry.stat()
+                except OSError:
+                    yield File(name)  # reading it will give the reason
+                    continue
+                if file := _regular_file(name, status):
+                    yield file
+                elif stat.S_ISDIR(status.st_mode) and not skip(name):
+                    subfolders.append((name, entry))
+            for name, entry in sorted(subfolders, key=lambda subfolder: subfolder[0]):
+                target = self.at(entry.path) if entry.is_symlink() else LocalFolder(entry.path)
+                if entry.is_symlink():
+                    if entry.path in followed or any(map(target.holds, trail)):
+                        continue
+                    followed.add(entry.path)
+                waiting.append((f"{name}/", (*trail, target)))
+
+    def subfolders(self) -> list[str]:
+        return sorted(entry.name for entry in os.scandir(self.location) if entry.is_dir())
+
+    def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
+        path = f"{self.location}/{name}"
+        parent = os.path.dirname(path)
+        if not os.path.isdir(parent):
+            os.makedirs(parent, exist_ok=True)
+        partial = f"{parent}/.{secrets.token_hex(8)}.partial"
+        try:
+            with open(partial, "xb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            os.replace(partial, path)
+            if durable:
+                _sync_folders(parent, os.path.dirname(parent))
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(partial)
+            raise
+
+    def delete(self, name: str) -> None:
+        path = Path(self.location, name)
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # not empty
+            if "/" in name:
+                path.parent.rmdir()
+
+
+def _sync_folders(*paths: str) -> None:
+    """A new name survives a power cut only once its folder is synced. Not every file system can do that."""
+    for path in paths:
+        with suppress(OSError), ExitStack() as cleanup:
+            cleanup.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+            os.fsync(descriptor)
+
+
+def _regular_file(name: str, status: os.stat_result) -> File | None:
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    state = b"%d %d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return File(name, status.st_size, digest(state))

@@ -1,0 +1,28 @@
+"""From a path or URL to its folder."""
+
+import os
+
+from saljob.errors import SaljobError
+from saljob.storage.folder import Folder, Location
+from saljob.storage.local import LocalFolder
+
+
+def folder_at(location: Location) -> Folder:
+    if not isinstance(location, str | os.PathLike):
+        raise SaljobError(f"expected a path or URL, not a {type(location).__name__}")
+    location = os.fspath(location)
+    if "://" not in location:
+        return LocalFolder.at(location)
+    try:
+        from saljob.storage.bucket import BucketFolder
+    except ImportError:
+        raise SaljobError("URLs need the cloud extra: install saljob with `pip install '.[cloud]'`") from None
+    return BucketFolder.at(location)
+
+
+def existing_folder(location: Location) -> Folder:
+    folder = folder_at(location)
+    if not folder.is_remote and not os.path.isdir(folder.location):
+        problem = "is not a folder" if os.path.exists(folder.location) else "does not exist"
+        raise SaljobError(f"{os.fspath(location)} {problem}")
+    return folder

@@ -1,0 +1,53 @@
+"""Reading maps by their place, even while `reclaim` moves them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saljob.errors import DamagedStore
+from saljob.storage.folder import Folder
+from saljob.store import index
+from saljob.store.index import Rows
+from saljob.store.method import StoredMethod
+from saljob.store.segments import SegmentReader
+
+
+class Place(NamedTuple):
+    """The columns of an index row that find its map."""
+
+    key: int
+    segment: int
+    position: int
+    content: int
+
+
+def place_of(row: np.void) -> Place:
+    return Place(*(int(row[name]) for name in Place._fields))
+
+
+def places_of(rows: Rows) -> NDArray[np.object_]:
+    """None where a row has no map."""
+    places = np.fromiter(map(Place._make, rows[list(Place._fields)].tolist()), object, len(rows))
+    places[rows["segment"] == 0] = None
+    return places
+
+
+class MapLoader:
+    """For one thread."""
+
+    def __init__(self, method: Folder) -> None:
+        self._method, self._segments = method, SegmentReader(method)
+
+    def load(self, place: Place) -> tuple[str, NDArray[np.uint8]]:
+        """The image's name, and its map."""
+        while True:
+            try:
+                segment = self._segments.segment(place.segment)
+                return segment.entries[place.position]["name"], segment.read(place.position)
+            except DamagedStore:
+                rows = StoredMethod(self._method).rows_near(place.key)
+                (now,) = places_of(index.look_up(rows, np.array([place.key], np.uint64)))
+                if now in (None, place) or now.content != place.content:
+                    raise
+                place = now

@@ -1,0 +1,113 @@
+"""A store's maps as a data set."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_lib.arrays import Bytes
+from saljob.datasets.dataset import Dataset
+from saljob.datasets.files import PhotoFiles
+from saljob.datasets.maps import MapReader, Maps
+from saljob.datasets.pairing import Pairing, pair
+from saljob.datasets.scan import names_within, scan
+from saljob.errors import DamagedStore, SaljobError
+from saljob.storage.folder import Folder, Location
+from saljob.storage.location import folder_at
+from saljob.store.arrays import METADATA
+from saljob.store.index import Rows
+from saljob.store.loader import MapLoader, Place, places_of
+from saljob.store.root import Root
+from saljob.store.segments import segment_path
+
+
+class StoredMapReader(MapReader):
+    """An address is a `Place`."""
+
+    @cached_property
+    def _loader(self) -> MapLoader:
+        return MapLoader(self.folder)
+
+    def read(self, address: Place) -> Bytes:
+        return self._loader.load(address)[1]
+
+    def file_of(self, address: Place) -> str:
+        return f"{segment_path(address.segment)}/{METADATA}"
+
+    def made_from(self, address: Place) -> int:
+        return address.content
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredMaps(Maps):
+    """Named as their images are."""
+
+    home: str | None  # where the photos were at the last run
+
+    @classmethod
+    def of(cls, label: str, method: Folder, names: NDArray[np.object_], rows: Rows, home: str | None) -> Self:
+        times = rows["microseconds"][rows["segment"] != 0]
+        return cls(
+            reader=StoredMapReader(method),
+            names=names,
+            addresses=places_of(rows),
+            sizes=np.zeros(len(rows), np.int64),
+            stamps=rows["segment"] + rows["position"],
+            label=label,
+            is_derived=bool(rows["coarse"].any()),
+            milliseconds=float(times.mean()) / 1000 if len(times) else None,
+            home=home,
+        )
+
+    def reading_order(self) -> NDArray[np.intp]:
+        return np.argsort(self.stamps)
+
+    def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
+        names = names_within(folder_at(self.home), images.folder, images.names) if self.home else images.names
+        return pair(names, self.names, called, self.folder, same_names=True)
+
+    def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
+        """Just as in a run."""
+        return pair(self.names, masks.names, "mask", masks.folder).reversed(len(masks))
+
+    def photos(self) -> Dataset[bytes] | None:
+        if not self.home:
+            return None
+        reader = PhotoFiles(folder_at(self.home))
+        return Dataset(
+            reader=reader, names=self.names, addresses=self.names, sizes=self.sizes, stamps=self.stamps
+        )
+
+
+def find_maps(location: Location, apart_from: Sequence[Folder] = ()) -> Sequence[Maps]:
+    """All methods of a store, the one that STORE/METHOD names, or a folder of maps."""
+    folder = folder_at(location)
+    if (root := Root(folder)).exists:
+        return stored_maps(root)
+    # A parameter's value may hold slashes, as in STORE/mine:net[weights=models/2.pt].
+    path, bracket, changes = os.fspath(location).rstrip("/").rpartition("[")
+    method = folder_at(path) if bracket and changes.endswith("]") else folder
+    if (root := Root(method.parent)).exists:
+        return stored_maps(root, [folder.name if method is folder else f"{method.name}[{changes}"])
+    return [Maps.of_files(scan(location, apart_from))]
+
+
+def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:
+    """The maps of the images now in the collection, by the given methods or else by all."""
+    methods, found = root.methods(), []
+    for label in labels or methods:
+        if label not in methods:
+            raise SaljobError(f"{root.folder} has no method {label!r}; it has: {', '.join(methods) or 'none'}")
+        try:
+            names, rows = methods[label].current()
+        except DamagedStore as error:
+            raise DamagedStore(f"{error}; `saljob status --verify` and another run repair that") from None
+        if len(rows):
+            found.append(StoredMaps.of(label, methods[label].folder, names, rows, root.images))
+    if not found:
+        raise SaljobError(f"{root.folder} holds no maps yet")
+    return found
