@@ -30,6 +30,8 @@ __all__ = [
     "gs",
     "mc",
     "mr",
+    "net",
+    "net_large",
     "rbd",
     "rc",
     "refine",
@@ -79,6 +81,8 @@ w2ms = _public("w2ms")
 dsp = _public("dsp")
 dsps = _public("dsps")
 dgb = _public("dgb")
+net = _public("net")
+net_large = _public("net_large")
 ft = _public("ft")
 rc = _public("rc")
 sf = _public("sf")

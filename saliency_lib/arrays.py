@@ -44,6 +44,11 @@ def resize(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR)
 
 
+def is_flat(rgb: Bytes) -> bool:
+    """Whether the picture is of one colour."""
+    return bool((rgb[0] == rgb[0, 0]).all() and (rgb == rgb[0]).all())
+
+
 def otsu(values: Floats) -> float:
     """Otsu's threshold of values in [0, 1]."""
     level, _ = cv2.threshold(to_bytes(values.reshape(1, -1)), 0, 255, cv2.THRESH_OTSU)

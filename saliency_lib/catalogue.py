@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from saliency_lib import parameters as p
@@ -11,6 +12,8 @@ from saliency_lib import parameters as p
 if TYPE_CHECKING:
     from saliency_lib.arrays import Floats
     from saliency_lib.toolkit.photo import Photo
+
+WEIGHTS = Path(__file__).parent / "learned/weights"
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,19 @@ class Method:
     module: str = ""  # in saliency_lib.methods, if not the method's name
     version: int = 1  # raise it with any change to the maps, so that stored ones are made again
     inputs: tuple[str, ...] = ()  # the maps that it needs beside the photo
+    downloads: bool = False  # a backbone, once
+
+    @property
+    def is_learned(self) -> bool:
+        return self.module == "net"
+
+    @property
+    def weights(self) -> Path:
+        """Of a learned method."""
+        return WEIGHTS / f"{self.name}.onnx"
 
     def analyse(self, photo: Photo, parameters: p.Parameters, *inputs: Floats) -> Floats:
-        """The map at the photo's working size."""
+        """The map at the photo's working size or, of a large photo, at a network's own."""
         if photo.is_flat:  # priors alone would paint an object where there is none
             return photo.blank()
         module: Any = import_module(f"saliency_lib.methods.{self.module or self.name}")
@@ -43,6 +56,21 @@ METHODS = {
         Method("dgb", "DSP's coarse map: distribution-guided backgroundness", _DSP, p.Dgb, module="dsp"),
         Method(
             "refine", "DSP's propagation of another tool's map", _DSP, p.Dsp, module="dsp", inputs=("coarse",)
+        ),
+        Method(
+            "net",
+            "A small network, trained on DUTS-TR",
+            "on MobileNetV3, Howard et al. 2019",
+            p.Parameters,
+            "net",
+        ),
+        Method(
+            "net_large",
+            "The best maps; downloads 88 MB once",
+            "on DINOv2, Oquab et al. 2023",
+            p.Parameters,
+            module="net",
+            downloads=True,
         ),
         Method("ft", "Frequency-tuned saliency", "Achanta, Hemami, Estrada, Süsstrunk 2009", p.Parameters),
         Method("rc", "Region contrast", "Cheng, Mitra, Huang, Torr, Hu 2015", p.Rc),

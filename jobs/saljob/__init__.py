@@ -15,10 +15,11 @@ if TYPE_CHECKING:
     from saljob.commands.maintain.reclaim import reclaim
     from saljob.commands.maintain.status import status
     from saljob.commands.run.command import run
+    from saljob.commands.train.command import train
     from saljob.store.reader import open
 
 __version__ = "0.1.0"
-__all__ = ["DamagedStore", "SaljobError", "evaluate", "export", "open", "reclaim", "run", "status"]
+__all__ = ["DamagedStore", "SaljobError", "evaluate", "export", "open", "reclaim", "run", "status", "train"]
 
 # Imported on first use, so that `saljob --help` does not wait for Dask and Zarr.
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "reclaim": "commands.maintain.reclaim",
     "run": "commands.run.command",
     "status": "commands.maintain.status",
+    "train": "commands.train.command",
 }
 
 

@@ -1,6 +1,6 @@
 """One picture, with what the methods have worked out about it."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
@@ -8,18 +8,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_lib.arrays import Bytes, Floats, resize, to_bytes, unit_range
+from saliency_lib.arrays import Bytes, Floats, is_flat, resize, unit_range
 from saliency_lib.toolkit import colour
-from saliency_lib.toolkit.bilateral import upsample
 from saliency_lib.toolkit.pairs import squared_distances
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.segmentation import felzenszwalb, slic
+from saliency_lib.toolkit.sizes import LONGEST_WORKING_SIDE, enlarged, working_shape
 
-LARGEST_UNSCALED_SIDE = 500
-WORKING_PIXELS = 120_000  # 400 × 300, the size that the papers' parameters were chosen for
-LONGEST_WORKING_SIDE = 2000
 _THUMBNAIL_PIXELS = 40_000
-_ENLARGING_COLOUR_SCALE = 12  # RGB levels
 
 # Once glibc has freed a block this large, it keeps freed memory for reuse. Until then it hands each image's
 # arrays back to the system and faults them in again, which adds half to a method's time.
@@ -63,8 +59,7 @@ class Photo:
 
     @cached_property
     def is_flat(self) -> bool:
-        """Whether the picture is of one colour."""
-        return bool((self.rgb[0] == self.rgb[0, 0]).all() and (self.rgb == self.rgb[0]).all())
+        return is_flat(self.rgb)
 
     def blank(self) -> Floats:
         """A working-size map with nothing salient."""
@@ -88,36 +83,16 @@ class Photo:
         resizable = saliency if saliency.dtype == np.uint8 else saliency.astype(np.float32)
         return unit_range(resize(resizable, self.shape).astype(np.float32))
 
-    def full_size(self, saliency: Floats) -> Floats:
-        """A working-size map at the original's size, with its edges following the original's."""
-        full = np.empty(self.original.shape[:2], np.float32)
-        for rows, band in self._enlarged(saliency):
-            full[rows] = band
-        return full
-
-    def full_size_bytes(self, saliency: Floats) -> Bytes:
-        """round(255 × `full_size`), in a quarter of the memory."""
-        full = np.empty(self.original.shape[:2], np.uint8)
-        for rows, band in self._enlarged(saliency):
-            full[rows] = to_bytes(band)
-        return full
-
-    def _enlarged(self, saliency: Floats) -> Iterator[tuple[slice, Floats]]:
-        if self.original.shape[:2] == self.shape:
-            return iter([(slice(None), saliency)])
-        return upsample(saliency, self.rgb, self.original, _ENLARGING_COLOUR_SCALE)
+    def full_size(self, saliency: Floats, *, as_bytes: bool = False) -> NDArray[Any]:
+        """A method's map at the original's size; see `enlarged`."""
+        return enlarged(
+            saliency, self.original, self.rgb if saliency.shape == self.shape else None, as_bytes=as_bytes
+        )
 
 
 def trial_photo() -> Photo:
     """For loading kernels. It is just too long to be analysed as it is, so that it needs enlarging too."""
     return Photo(np.random.default_rng(0).integers(0, 256, (6, LONGEST_WORKING_SIDE + 1, 3), np.uint8))
-
-
-def working_shape(height: int, width: int) -> tuple[int, int]:
-    if max(height, width) <= LARGEST_UNSCALED_SIDE:
-        return height, width
-    scale = min(1.0, (WORKING_PIXELS / (height * width)) ** 0.5, LONGEST_WORKING_SIDE / max(height, width))
-    return max(1, round(height * scale)), max(1, round(width * scale))
 
 
 def remembered(step: Step) -> Step:

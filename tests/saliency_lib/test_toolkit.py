@@ -11,9 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from saliency_lib.arrays import otsu, resize, unit_range
 from saliency_lib.toolkit import bilateral, clustering, frames, gaussians, graphs, histograms, pairs
-from saliency_lib.toolkit.photo import Photo, superpixels, working_shape
+from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.segmentation import felzenszwalb, slic
+from saliency_lib.toolkit.sizes import working_shape
 from tests.scenes import blobs, scene
 
 SEEDS = range(4)

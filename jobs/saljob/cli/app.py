@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+from inspect import signature
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -25,6 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+Images = Annotated[str, Argument(metavar="IMAGES", help="A folder, a URL, or a text file that lists images.")]
 Store = Annotated[str, Argument(metavar="STORE", help="A store, as a path or URL.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [default: the usable cores]")]
@@ -49,14 +51,12 @@ def _options(
 
 @app.command()
 def run(
-    images: Annotated[
-        str, Argument(metavar="IMAGES", help="A folder, a URL, or a text file that lists images.")
-    ],
+    images: Images,
     method: Annotated[
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A name from `saljob methods`, all, or module:function. Repeats. [default: w2ms]",
+            help="A name from `saljob methods`, all, MODEL.onnx or module:function. Repeats. [default: w2ms]",
         ),
     ] = None,
     out: Annotated[str, Option(metavar="STORE", help="The store, as a path or URL.")] = "saliency.zarr",
@@ -76,10 +76,15 @@ def run(
         float | None,
         Option(metavar="GB", help="Per process, for your own method. [default: 80% of a worker's]"),
     ] = None,
+    device: Annotated[str, Option(metavar="cpu|cuda", help="Where networks run.")] = "cpu",
+    backbone: Annotated[
+        str | None, Option(metavar="DIR", help="Holds the backbone of net_large. [default: download it]")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Make the maps that the store lacks, and score them."""
-    _carry_out("run", **locals() | {"method": method or "w2ms"})
+    method = method or ["w2ms"]
+    _carry_out("run", **locals())
 
 
 @app.command("eval")
@@ -117,6 +122,19 @@ def export(
 ) -> None:
     """Write maps, masks, overlays or cut-outs as PNG files."""
     _carry_out("export", **locals())
+
+
+@app.command()
+def train(
+    images: Images,
+    masks: Annotated[str, Option(metavar="DIR", help="The right answers.")],
+    out: Annotated[str, Option(metavar="MODEL.onnx", help="The model to write, for `run --method`.")],
+    minutes: Annotated[float, Option(metavar="M", help="The most time to take.")] = 10,
+    mask_level: MaskLevel = 128,
+    as_json: Json = False,
+) -> None:
+    """Fine-tune net on your own masks."""
+    _carry_out("train", **locals())
 
 
 @app.command()
@@ -164,7 +182,9 @@ def _carry_out(command: str, as_json: bool, **options: Any) -> None:
         if "parameters" in options:
             options["parameters"] = dict(map(_setting, options["parameters"] or []))
         with terminal.progress_display() as progress:
-            summary = function(**options, **{"progress": progress} if "workers" in options else {})
+            summary = function(
+                **options, **{"progress": progress} if "progress" in signature(function).parameters else {}
+            )
         with system_errors_explained():
             if as_json:
                 print(json.dumps(summary))

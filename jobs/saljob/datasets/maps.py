@@ -23,20 +23,23 @@ class MapReader(Reader[Bytes]):
         return 0
 
     def check_proportions(self, saliency: Bytes, shape: tuple[int, ...], called: str) -> None:
-        """Refuse a map that cannot be a resized one of a picture of `shape`."""
-        (rows, columns), (height, width) = saliency.shape, shape[:2]
+        if not (self.any_square and saliency.shape[0] == saliency.shape[1]):
+            check_proportions(saliency.shape, shape, ("map", called))
 
-        def fits(a: int, b: int) -> bool:  # allowing for rounding at the smaller size
-            apart = abs(np.log(a * width / (b * height)))
-            return bool(apart <= _PROPORTION_TOLERANCE + 1 / min(a, b, height, width))
 
-        if (rows, columns) == (height, width) or (self.any_square and rows == columns):
-            return
-        if (columns, rows) == (height, width) or not fits(rows, columns):
-            cause = "one of them is rotated" if fits(columns, rows) else "they are of different pictures"
-            raise BadImage(
-                f"the map is {columns}×{rows} and its {called} {width}×{height}: by their proportions, {cause}"
-            )
+def check_proportions(one: tuple[int, ...], other: tuple[int, ...], called: tuple[str, str]) -> None:
+    """Refuse two shapes that cannot be of one picture, resized."""
+    (rows, columns), (height, width) = one[:2], other[:2]
+
+    def fits(a: int, b: int) -> bool:  # allowing for rounding at the smaller size
+        return bool(
+            abs(np.log(a * width / (b * height))) <= _PROPORTION_TOLERANCE + 1 / min(a, b, height, width)
+        )
+
+    if (rows, columns) != (height, width) and ((columns, rows) == (height, width) or not fits(rows, columns)):
+        cause = "one of them is rotated" if fits(columns, rows) else "they are of different pictures"
+        sizes = f"the {called[0]} is {columns}×{rows} and its {called[1]} {width}×{height}"
+        raise BadImage(f"{sizes}: by their proportions, {cause}")
 
 
 class MapFiles(FileReader[Bytes], MapReader):

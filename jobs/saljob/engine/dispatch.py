@@ -128,7 +128,7 @@ class Dispatcher(Generic[Item, Result]):
             raise SaljobError(f"a worker failed with {type(error).__name__}: {error}; {RESUMES}") from error
         if isinstance(result, Unfit):
             if self._is_local:
-                raise SaljobError(f"something changed during the run: {result.problem}")
+                raise SaljobError(f"the workers cannot go on: {result.problem}")
             if result.address not in self._unfit:
                 log.warning("Leaving out worker %s: %s", result.address, result.problem)
             self._unfit[result.address] = result.problem

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from saljob.engine.tuning import ALLOCATOR
 
+WORKER_NUMBER = "SALJOB_WORKER_NUMBER"  # in the environment of each local worker, from 0
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 
 
@@ -19,6 +20,7 @@ def spawn(module: str, *arguments: str, pass_fds: Sequence[int]) -> subprocess.P
     environment = {
         **os.environ,
         **{f"{library}_NUM_THREADS": "1" for library in _THREAD_SETTINGS},
+        "ORT_DISABLE_TELEMETRY": "1",  # a user's function may import ONNX Runtime too
         "OPENCV_FOR_THREADS_NUM": "1",
         **{variable: str(size) for variable, (_, size) in ALLOCATOR.items()},
         "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),

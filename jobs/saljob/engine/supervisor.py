@@ -13,7 +13,7 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from multiprocessing import Pipe
@@ -22,7 +22,7 @@ from typing import Any
 
 import psutil
 
-from saljob.engine.processes import die_with_parent
+from saljob.engine.processes import WORKER_NUMBER, die_with_parent
 
 _CANNOT_START = 78
 _WATCH_SECONDS = 0.2
@@ -61,18 +61,19 @@ def main(driver: Connection) -> None:
     driver.send(address := ours.recv())
     preload()  # nothing that starts threads or uses a GPU: neither survives a fork
 
-    workers: set[int] = set()
+    workers: dict[int, int] = {}  # each one's number, by its process
     count, memory = driver.recv()
     while True:
-        while len(workers) < count:
-            workers.add(_fork(partial(Worker, address, nthreads=1, memory_limit=memory, **_LOOPBACK)))
+        for number in sorted(set(range(count)) - set(workers.values())):
+            os.environ[WORKER_NUMBER] = str(number)
+            workers[_fork(partial(Worker, address, nthreads=1, memory_limit=memory, **_LOOPBACK))] = number
         if driver.poll(_WATCH_SECONDS):
             count, memory = driver.recv()
         _keep_within(_MEMORY_SHARE * memory_limit(), workers)
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if (failed := os.waitstatus_to_exitcode(ended[1]) == _CANNOT_START) or ended[0] == scheduler:
                 sys.exit(failed)
-            workers.discard(ended[0])
+            del workers[ended[0]]
 
 
 def _fork(make_server: Callable[[], Any], address_to: Connection | None = None) -> int:
@@ -94,7 +95,7 @@ def _fork(make_server: Callable[[], Any], address_to: Connection | None = None) 
     os._exit(0)
 
 
-def _keep_within(limit: float, workers: set[int]) -> None:
+def _keep_within(limit: float, workers: Iterable[int]) -> None:
     """Together, not each: one huge item may use what the other workers leave."""
     with suppress(psutil.Error):
         usage = {process: process.memory_info() for process in map(psutil.Process, workers)}

@@ -1,4 +1,4 @@
-"""The methods of `saliency_lib`."""
+"""The papers' methods in `saliency_lib`."""
 
 from __future__ import annotations
 
@@ -38,6 +38,5 @@ class BuiltIn(Method):
 
     def _map_of(self, photo: Photo, *inputs: Bytes) -> Bytes:
         entry = METHODS[self.name]
-        return photo.full_size_bytes(
-            entry.analyse(photo, entry.parameters(**self.changes), *map(photo.fit, inputs))
-        )
+        saliency = entry.analyse(photo, entry.parameters(**self.changes), *map(photo.fit, inputs))
+        return photo.full_size(saliency, as_bytes=True)

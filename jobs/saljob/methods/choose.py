@@ -1,8 +1,10 @@
 """From `--method` and `--set` to the exact methods of a run."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,24 +13,38 @@ from saljob.errors import SaljobError
 from saljob.methods.built_in import BuiltIn
 from saljob.methods.function import UserFunction
 from saljob.methods.method import Method
+from saljob.methods.networks import NetworkMethod, OwnNetwork
 
-Given = str | Callable[..., Any]
+Given = str | os.PathLike[str] | Callable[..., Any]
 
 
-def choose(
-    given: Sequence[Given], settings: Mapping[str, Any], seconds: float, gigabytes: float | None
-) -> list[Method]:
-    """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value.
+@dataclass(frozen=True)
+class Runtime:
+    """How methods are run. None of it changes their maps."""
 
-    `seconds` and `gigabytes` limit a user's function on one image.
-    """
-    if not seconds > 0 or not (gigabytes is None or gigabytes > 0):
-        raise SaljobError("the time and memory limits must be above 0")
-    every = [name for name, entry in METHODS.items() if not entry.inputs]
-    names = [name for each in map(_name_of, given) for name in (every if each == "all" else [each])]
+    seconds: float = 120  # that a user's function may take on one image
+    gigabytes: float | None = None
+    device: str = "cpu"  # of networks
+    backbone: str | None = None  # the folder with net_large's
+
+    def __post_init__(self) -> None:
+        if not self.seconds > 0 or not (self.gigabytes is None or self.gigabytes > 0):
+            raise SaljobError("the time and memory limits must be above 0")
+        if self.device not in ("cpu", "cuda"):
+            raise SaljobError(f"the device must be cpu or cuda, not {self.device!r}")
+
+
+def choose(given: Sequence[Given], settings: Mapping[str, Any], runtime: Runtime) -> list[Method]:
+    """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value."""
+    every = [name for name, entry in METHODS.items() if not entry.inputs and not entry.downloads]
+    names = list(
+        dict.fromkeys(name for each in map(_name_of, given) for name in (every if each == "all" else [each]))
+    )
     if not names:
         raise SaljobError("choose at least one method")
-    choices = [_named(name, seconds, gigabytes) for name in dict.fromkeys(names)]
+    choices = [_named(name, names, runtime) for name in names]
+    if runtime.device == "cuda" and not any(isinstance(choice, NetworkMethod) for choice in choices):
+        raise SaljobError("--device cuda is for net, net_large and ONNX models, and none of them is chosen")
     values: dict[str, dict[str, Any]] = {choice.name: {} for choice in choices}
     for target in sorted(settings, key=lambda target: "." in target):  # the specific overrides the general
         method, _, name = target.rpartition(".")
@@ -45,8 +61,8 @@ def choose(
 
 
 def _name_of(method: Given) -> str:
-    if isinstance(method, str):
-        return method
+    if isinstance(method, str | os.PathLike):
+        return os.fspath(method)
     module, name = getattr(method, "__module__", "__main__"), getattr(method, "__qualname__", "<")
     if module == "__main__" or "<" in name:
         raise SaljobError(
@@ -64,12 +80,23 @@ def _parsed(value: Any, default: Any) -> Any:
     return value
 
 
-def _named(name: str, seconds: float, gigabytes: float | None) -> Method:
+def _named(name: str, among: list[str], runtime: Runtime) -> Method:
+    on_gpu = runtime.device == "cuda"
     if name in METHODS:
-        return BuiltIn.named(name)
+        return (
+            OwnNetwork.named(name, on_gpu, runtime.backbone)
+            if METHODS[name].is_learned
+            else BuiltIn.named(name)
+        )
+    if name.lower().endswith(".onnx"):
+        from saljob.methods.onnx_model import OnnxModel
+
+        file = os.path.basename(name)
+        is_unique = [*map(os.path.basename, among)].count(file) == 1
+        return OnnxModel.named(file if is_unique else name, os.path.expanduser(name), on_gpu)
     if ":" in name:
-        return UserFunction.named(name, seconds, gigabytes)
+        return UserFunction.named(name, runtime.seconds, runtime.gigabytes)
     guess = "".join(f" (did you mean {close}?)" for close in get_close_matches(name.lower(), METHODS, n=1))
     raise SaljobError(
-        f"unknown method {name!r}{guess}; choose from {', '.join(METHODS)}, all, or package.module:function"
+        f"unknown method {name!r}{guess}; choose from {', '.join(METHODS)}, all, MODEL.onnx or module:function"
     )

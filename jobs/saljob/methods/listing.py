@@ -13,5 +13,6 @@ def method_lines() -> Iterator[str]:
         for setting in fields(method.parameters):
             assignment = f"{setting.name}={spelled(setting.default)}"
             yield f"    {assignment:<20}{setting.metadata['meaning']}"
-    yield "\n`all` is every method but refine. package.module:function is a function of your own."
+    yield "\n`all` is every method but refine and net_large. package.module:function is a function of your own."
+    yield "MODEL.onnx is any such network; its parameters are side, mean, deviation and logits."
     yield "OMRON is reported to have patented manifold-ranking saliency, which dsp, dsps, refine and mr use."

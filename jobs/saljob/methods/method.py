@@ -59,9 +59,12 @@ class Method(ABC):
             self, changes={name: value for name, value in values.items() if value != self.defaults[name]}
         )
 
-    @abstractmethod
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
         """The parameters as plain JSON values. Raises ValueError or TypeError for one that will not do."""
+        return values
+
+    def require_here(self) -> None:
+        """Before any work, where the workers are local: fetch what they need, or raise SaljobError."""
 
     def preload(self) -> None:
         """The part of `load` that survives a fork, so that local workers can share it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from saljob.engine.choose import cluster_for
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
-from saljob.methods.choose import Given, choose
+from saljob.methods.choose import Given, Runtime, choose
 from saljob.methods.method import Method
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
@@ -35,19 +36,23 @@ def run(
     mask_level: int = 128,
     timeout: float = 120,
     memory_limit: float | None = None,
+    device: str = "cpu",
+    backbone: Location | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
     """Make the maps that the store `out` lacks, and score all against `masks`.
 
     Args:
         images: a folder, a URL, or a text file that lists images.
-        method: one or several of: a built-in name, "all", "package.module:function", or that function.
+        method: one or several of: a built-in name, "all", an ONNX file, "module:function", or that function.
         parameters: values by "NAME", for every method that has it, or by "METHOD.NAME".
         coarse: the maps for `refine`, as a folder, a store or STORE/METHOD.
         report: a folder for the HTML report and its tables.
         workers: processes of the local cluster. Or give an existing one as `scheduler` or `client`.
         mask_level: a grey mask is object above this.
         timeout, memory_limit: seconds and gigabytes that a user's own method may take on one image.
+        device: "cpu" or "cuda", for networks.
+        backbone: a folder with the backbone of `net_large`, which is otherwise downloaded.
         progress: called with the images done and their total.
 
     Returns:
@@ -56,8 +61,9 @@ def run(
     Raises:
         SaljobError: the run cannot start, or cannot go on.
     """
-    given = [method] if isinstance(method, str) or callable(method) else method
-    methods = choose(given, parameters or {}, timeout, memory_limit)
+    given = [method] if isinstance(method, str | os.PathLike) or callable(method) else method
+    runtime = Runtime(timeout, memory_limit, device, None if backbone is None else folder_at(backbone).location)
+    methods = choose(given, parameters or {}, runtime)
     inputs = {} if coarse is None else {"coarse": coarse}
     if {name for each in methods for name in each.inputs} != inputs.keys():
         raise SaljobError("--method refine and --coarse MAPS go together: give both or neither")
@@ -72,6 +78,8 @@ def run(
 
         store, destination = folder_at(out), report_folder(report)
         collection = Collection(images, masks, mask_level, inputs, store)
+        for each in methods if cluster.is_local else ():
+            each.require_here()
         with writing(store) as (root, lock):
             driver = Driver(collection, methods, root, lock, cluster, progress)
             outcome = driver.run(for_report=destination is not None)

@@ -1,0 +1,85 @@
+"""Methods that ONNX Runtime runs: our own networks, and what they share with users' models."""
+
+from __future__ import annotations
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from saliency_lib import METHODS
+from saljob.engine.processes import WORKER_NUMBER
+from saljob.errors import SaljobError
+from saljob.hashing import digest, digest_json
+from saljob.methods.method import MapMaker, Method
+
+if TYPE_CHECKING:
+    from saliency_lib.learned.network import Network
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkMethod(Method):
+    """Nothing is preloaded: neither ONNX Runtime nor CUDA survives a fork."""
+
+    on_gpu: bool
+
+    @abstractmethod
+    def network(self, gpu: int | None) -> Network: ...
+
+    def require_here(self) -> None:
+        if self.on_gpu:
+            from saliency_lib.learned.runtime import count_gpus
+
+            with _explained("--device cuda needs a GPU, but this machine "):
+                count_gpus()
+
+    def load(self, cleanup: ExitStack) -> MapMaker:
+        from saliency_lib.toolkit.sizes import enlarged
+
+        def make_map(image: Any) -> Any:
+            rgb = image.picture(whole=False).rgb
+            return enlarged(network(rgb), rgb, as_bytes=True)
+
+        with _explained():
+            network = self.network(int(os.environ.get(WORKER_NUMBER, 0)) if self.on_gpu else None)
+        return make_map
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnNetwork(NetworkMethod):
+    backbone: str | None  # a folder, in place of the download
+
+    @classmethod
+    def named(cls, name: str, on_gpu: bool, backbone: str | None) -> OwnNetwork:
+        return cls(name=name, version=_version_of(name), defaults={}, on_gpu=on_gpu, backbone=backbone)
+
+    def require_here(self) -> None:
+        super().require_here()
+        if METHODS[self.name].downloads:
+            with _explained("this machine "):
+                from saliency_lib.learned.backbone import backbone_weights
+
+                backbone_weights(self.backbone)
+
+    def network(self, gpu: int | None) -> Network:
+        from saliency_lib.methods.net import load_network
+
+        if _version_of(self.name) != self.version:
+            raise SaljobError(f"has other weights for {self.name} than the driver")
+        return load_network(self.name, gpu, self.backbone)
+
+
+def _version_of(name: str) -> int:
+    return digest_json([METHODS[name].version, digest(METHODS[name].weights.read_bytes())])
+
+
+@contextmanager
+def _explained(subject: str = "") -> Iterator[None]:
+    from saliency_lib.learned.runtime import Unavailable
+
+    try:
+        yield
+    except Unavailable as error:
+        raise SaljobError(f"{subject}{error}") from None

@@ -1,0 +1,1 @@
+"""Networks, run by ONNX Runtime."""

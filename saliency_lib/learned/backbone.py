@@ -1,0 +1,53 @@
+"""DINOv2-small's weights, the one thing that is ever downloaded."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors.numpy import load
+
+from saliency_lib.catalogue import WEIGHTS
+from saliency_lib.learned.runtime import Unavailable, open_session
+
+FOLDER_VARIABLE = "SALJOB_BACKBONE"
+_REPOSITORY, _FILE = "facebook/dinov2-small", "model.safetensors"
+_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+
+
+def backbone_session(folder: str | None = None, gpu: int | None = None) -> Any:
+    """From a picture to its tokens. Products are in 8 bits on a processor, and in floats on a GPU."""
+    graph = WEIGHTS / ("dinov2-8-bit.onnx" if gpu is None else "dinov2-float.onnx")
+    return open_session(graph.read_bytes(), gpu, backbone_weights(folder))
+
+
+def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:
+    """From `folder` or $SALJOB_BACKBONE if one is named, and else from the Hugging Face hub's cache."""
+    folder = folder or os.environ.get(FOLDER_VARIABLE)
+    path = Path(folder, _FILE) if folder else _downloaded()
+    if not path.is_file():
+        raise Unavailable(f"has no {path}, which net_large needs; {_advice()}")
+    data = path.read_bytes()
+    if hashlib.sha256(data).hexdigest() != _SHA256:
+        raise Unavailable(f"has a damaged or different file at {path.resolve()}; delete it, or {_advice()}")
+    unused = ("embeddings.mask_token", "layernorm.weight", "layernorm.bias")
+    return {name: weight for name, weight in load(data).items() if name not in unused}
+
+
+def _downloaded() -> Path:
+    """The hub's client shows progress, locks out other processes, and stays offline once it has the file."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION, token=False))
+    except Exception as error:  # the hub and its HTTP library have many kinds
+        raise Unavailable(
+            f"cannot download net_large's backbone ({type(error).__name__}); {_advice()}"
+        ) from None
+
+
+def _advice() -> str:
+    url = f"https://huggingface.co/{_REPOSITORY}/resolve/{_REVISION}/{_FILE}"
+    return f"put {url} into a folder, and name that with --backbone or ${FOLDER_VARIABLE}"
