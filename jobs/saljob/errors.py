@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 RESUMES = "what was finished is kept, and the same command resumes"
+CUT_SHORT = "the file is cut short (truncated)"
+CAMERA_RAW = "camera RAW files are not read; convert them to JPEG or TIFF"
 
 
 class SaljobError(Exception):

@@ -17,5 +17,10 @@ def digest(data: Any) -> int:
     return xxhash.xxh3_64_intdigest(data) or 1
 
 
+def digest_file(path: str) -> int:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).intdigest() or 1
+
+
 def digest_json(value: Any) -> int:
     return digest(json.dumps(value, sort_keys=True).encode())

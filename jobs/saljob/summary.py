@@ -1,7 +1,9 @@
 """What a command reports. This is the object that `--json` prints."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
+
+_NAMED_KINDS = 10
 
 
 class Failure(TypedDict):
@@ -20,6 +22,7 @@ class MethodSummary(TypedDict, total=False):
     resized: int  # maps that were scored at another size, their mask's
     without_mask: list[str]  # images or maps
     without_map: list[str]  # masks
+    paired_by: dict[str, int]  # rules other than an equal stem, each with an example, and their pairs
     exported: int
     parameters: dict[str, Any]
     version: int
@@ -32,7 +35,17 @@ class MethodSummary(TypedDict, total=False):
     masks_stamp: str  # equal wherever scores are against the very same masks
 
 
-SCORING_KEYS = ("scored", "scores", "curves", "resized", "without_mask", "without_map", "masks", "masks_stamp")
+SCORING_KEYS = (
+    "scored",
+    "scores",
+    "curves",
+    "resized",
+    "without_mask",
+    "without_map",
+    "paired_by",
+    "masks",
+    "masks_stamp",
+)
 
 
 class _Always(TypedDict):
@@ -42,6 +55,7 @@ class _Always(TypedDict):
 
 class Summary(_Always, total=False):
     passed_over: int  # hidden files and folders, and files that are not pictures
+    passed_over_kinds: dict[str, int]
     empty_masks: list[str]
     freed_bytes: int
 
@@ -69,6 +83,19 @@ def grouped_failures(failures: list[Failure]) -> dict[tuple[str, str], list[str]
     return groups
 
 
+def counted(images: int) -> str:
+    return f"{images:,} image{'s' * (images != 1)}"
+
+
+def counted_kinds(kinds: Mapping[str, int]) -> str:
+    """Such as "40 with no extension, 2 .tar"."""
+    most = sorted(kinds, key=lambda kind: (-kinds[kind], kind))
+    rest = sum(kinds[kind] for kind in most[_NAMED_KINDS:])
+    return ", ".join(
+        [*(f"{kinds[kind]:,} {kind}" for kind in most[:_NAMED_KINDS]), *[f"{rest:,} more"] * bool(rest)]
+    )
+
+
 def remarks(summary: Summary, examples: int = 5) -> list[str]:
     """Sentences about what was left out or adjusted."""
 
@@ -80,6 +107,7 @@ def remarks(summary: Summary, examples: int = 5) -> list[str]:
         for fact in (
             method.get("without_mask") and f"Without a mask: {some(method['without_mask'])}",
             method.get("without_map") and f"Masks without a map: {some(method['without_map'])}",
+            *(f"Paired by {rule}: {count:,}" for rule, count in method.get("paired_by", {}).items()),
             method.get("resized") and f"Maps resized to their mask: {method['resized']:,}",
             method.get("removed")
             and f"Maps of removed images, kept until `saljob reclaim`: {method['removed']:,}",
@@ -93,11 +121,9 @@ def remarks(summary: Summary, examples: int = 5) -> list[str]:
         f"{fact}{'' if len(who) == everyone else ' for ' + ', '.join(who)}." for fact, who in facts.items()
     ]
     if summary.get("empty_masks"):
-        lines.append(
-            f"Masks with no object, scored as such (see --mask-level): {some(summary['empty_masks'])}."
-        )
+        lines.append(f"Masks with no object, scored as such: {some(summary['empty_masks'])}.")
     if summary.get("passed_over"):
-        lines.append(f"Passed over as hidden or not images: {summary['passed_over']:,}.")
+        lines.append(f"Passed over as hidden or not images: {counted_kinds(summary['passed_over_kinds'])}.")
     return lines
 
 

@@ -28,16 +28,17 @@ class Photo:
     """An (H, W, 3) uint8 RGB picture that remembers its colour spaces and segmentations.
 
     Methods given the same Photo share that work. They analyse `rgb`, which is `original` at working size.
+    Where the colours of `original` are not sRGB, `srgb_at` gives the picture in those, at any size.
     """
 
-    def __init__(self, rgb: Bytes) -> None:
+    def __init__(self, rgb: Bytes, srgb_at: Callable[[tuple[int, int]], Bytes] | None = None) -> None:
         rgb = np.asarray(rgb)
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
             raise ValueError(
                 f"expected an (H, W, 3) uint8 RGB image, got {rgb.shape} {rgb.dtype}; "
                 "np.asarray(image.convert('RGB')) makes one from a Pillow image"
             )
-        self.original = np.ascontiguousarray(rgb)
+        self.original, self._srgb_at = np.ascontiguousarray(rgb), srgb_at
         self.shape = height, width = working_shape(*rgb.shape[:2])
         self.pixels = height * width
         # Half resolution is enough for histograms and broad segments, except in a thumbnail.
@@ -46,7 +47,7 @@ class Photo:
 
     @cached_property
     def rgb(self) -> Bytes:
-        return resize(self.original, self.shape)
+        return self._srgb_at(self.shape) if self._srgb_at else resize(self.original, self.shape)
 
     @cached_property
     def lab_bytes(self) -> Bytes:
@@ -85,9 +86,8 @@ class Photo:
 
     def full_size(self, saliency: Floats, *, as_bytes: bool = False) -> NDArray[Any]:
         """A method's map at the original's size; see `enlarged`."""
-        return enlarged(
-            saliency, self.original, self.rgb if saliency.shape == self.shape else None, as_bytes=as_bytes
-        )
+        small = self.rgb if saliency.shape == self.shape and not self._srgb_at else None
+        return enlarged(saliency, self.original, small, as_bytes=as_bytes)
 
 
 def trial_photo() -> Photo:

@@ -55,7 +55,7 @@ def test_one_worker_and_sixteen_give_the_same(tmp_path):
         cli_json("run", images, "--method", "all", "--masks", masks, "--workers", n, "--out", n)
         for n in (1, 16)
     )
-    assert one == many and len(one["methods"]) == 12
+    assert one == many and len(one["methods"]) == 13
     assert all(stored("1", method) == stored("16", method) for method in one["methods"])
 
 
@@ -70,6 +70,13 @@ def test_one_worker_and_sixteen_give_the_same(tmp_path):
         ("run images --set dsp.sinks=false", "not among those chosen"),
         ("run images --set flow=maybe", "flow must be true or false"),
         ("run images --set flow", "NAME=VALUE"),
+        ("run images --set area=200 --set area=400", "--set area is given more than once"),
+        ("run images --masks masks --masks strangers", "--masks is given more than once"),
+        ("run images --masks masks --object-labels cat", "whole numbers"),
+        ("run images --method net --device cuda", "needs a GPU"),
+        ("run images --device cuda", "none of them is chosen"),
+        ("run images --method none.onnx", "there is no model at"),
+        ("train images --masks masks --out mine.pt", "ends in .onnx"),
         ("run images --masks strangers", "no mask in strangers pairs"),
         ("run images --method refine", "--coarse"),
         ("run images --workers 0", "at least one worker"),

@@ -8,11 +8,16 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+import tifffile
+from PIL import Image, ImageOps, PngImagePlugin
+from skimage import data
 
 from saljob.commands.export.png import encode_png
-from saljob.datasets.decode import as_seen, decode, decode_map, decode_mask
+from saljob.datasets import decode as decoding
+from saljob.datasets.decode import decode
+from saljob.datasets.grey import decode_map
 from saljob.errors import BadImage
+from tests.profiles import icc_profile
 from tests.scenes import scene
 from tests.support import encoded
 
@@ -24,9 +29,17 @@ WHITE = MASK * np.uint8(255)
 OTHER = Image.fromarray(scene(1, (64, 96))[0][::-1] // 2)
 
 
+def as_seen(picture):
+    return decoding.as_seen(picture).rgb
+
+
 def difference(a, b):
     assert a.shape == b.shape
     return np.abs(a.astype(int) - b).mean()
+
+
+def stretched(values):
+    return (values - values.min()) / np.ptp(values) * 255
 
 
 def oriented(orientation):
@@ -48,6 +61,24 @@ def png_header(width, height):
     )
 
 
+def tiff(values, **options):
+    tifffile.imwrite(file := io.BytesIO(), values, **options)
+    return file.getvalue()
+
+
+def text(key, value):
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt(key, value, zip=True)
+    return info
+
+
+def with_one(values, odd):
+    values[3, 3] = odd
+    return values
+
+
+JPEG, XMP = encoded(PHOTO, "JPEG", quality=95), b'<rdf:Description tiff:Orientation="6"/>'
+TWELVE_BITS = np.rint(RGB[..., ::-1] * (4095 / 255)).astype(np.uint16)
 PHOTOS = {
     "progressive": lambda: encoded(PHOTO, "JPEG", quality=95, progressive=True),
     "cmyk": lambda: encoded(PHOTO.convert("CMYK"), "JPEG", quality=95),
@@ -55,10 +86,37 @@ PHOTOS = {
     "broken exif": lambda: encoded(PHOTO, "JPEG", quality=95, exif=b"Exif\0\0garbage"),
     "16-bit colour": lambda: cv2.imencode(".png", RGB[..., ::-1].astype(np.uint16) * 257)[1].tobytes(),
     "16-bit tiff": lambda: cv2.imencode(".tiff", RGB[..., ::-1].astype(np.uint16) * 257)[1].tobytes(),
+    "12-bit colour": lambda: cv2.imencode(".png", TWELVE_BITS)[1].tobytes(),
+    "12-bit tiff": lambda: cv2.imencode(".tiff", TWELVE_BITS)[1].tobytes(),
+    "12-bit raw tiff": lambda: tiff(TWELVE_BITS[..., ::-1], photometric="rgb", byteorder=">"),
+    "planar tiff": lambda: tiff(RGB.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
+    "long history": lambda: encoded(PHOTO, pnginfo=text("XML:com.adobe.xmp", "history " * 300_000)),
+    "long profile": lambda: encoded(PHOTO, icc_profile=bytes(2 << 20)),
+    "broken profile": lambda: encoded(PHOTO, "JPEG", quality=95, icc_profile=icc_profile("P3")[:200]),
+    "grey profile": lambda: encoded(PHOTO, icc_profile=icc_profile("grey")),
+    **{
+        f"{kind} with exif cut at {end}": lambda kind=kind, end=end: encoded(
+            PHOTO, kind, quality=95, exif=oriented(6)[:end]
+        )
+        for kind in ("PNG", "WEBP", "JPEG")
+        for end in (9, 12, 15, 20)
+    },
+    **{
+        f"{kind} turned by xmp": lambda kind=kind: encoded(PHOTO, kind, quality=95, xmp=XMP)
+        for kind in ("JPEG", "WEBP", "AVIF")
+    },
+    "jpeg with exif and xmp": lambda: encoded(PHOTO, "JPEG", quality=95, xmp=XMP, exif=Image.Exif().tobytes()),
+    "png turned by xmp": lambda: encoded(PHOTO, pnginfo=text("XML:com.adobe.xmp", XMP.decode())),
+    "tiff turned by xmp": lambda: encoded(PHOTO, "TIFF", tiffinfo={700: XMP}),
+    "bytes after the end": lambda: JPEG + b"trailer" * 999,
+    "spare bytes before the end": lambda: JPEG[:-2] + b"\1" * 12 + JPEG[-2:],
+    "padding before the end": lambda: JPEG[:-2] + bytes(500) + JPEG[-2:],
+    "junk in the header": lambda: JPEG[:20] + b"junk" * 20 + JPEG[20:],
+    "unknown jfif version": lambda: JPEG[:11] + b"\3" + JPEG[12:],
     "palette": lambda: encoded(PHOTO.quantize()),
     "opaque alpha": lambda: encoded(PHOTO.convert("RGBA")),
     "animation": lambda: encoded(PHOTO, "GIF", save_all=True, append_images=[OTHER]),
-    **{kind: lambda kind=kind: encoded(PHOTO, kind) for kind in ("TIFF", "BMP", "PPM", "JPEG2000")},
+    **{kind: lambda kind=kind: encoded(PHOTO, kind) for kind in ("TIFF", "BMP", "DIB", "PPM", "JPEG2000")},
     **{kind: lambda kind=kind: encoded(PHOTO, kind, quality=95) for kind in ("WEBP", "AVIF", "HEIF")},
 }
 GREYS = {
@@ -68,29 +126,14 @@ GREYS = {
     "12-bit": encoded(np.rint(GREY * (4095 / 255)).astype(np.uint16)),
     "big-endian": encoded((GREY.astype(np.uint16) * 257).astype(">u2"), "TIFF"),
     "float": encoded(GREY / np.float32(255), "TIFF"),
+    "float with an overshoot": tiff(with_one(GREY / np.float32(255), 1.1)),
+    "float with no data": tiff(with_one(GREY / np.float32(255), -9999)),
+    "float with the lowest float": tiff(with_one(GREY / np.float32(255), np.finfo(np.float32).min)),
+    "float with nan": tiff(with_one(GREY / np.float32(255), np.nan)),
+    "signed with no data": tiff(with_one(GREY.astype(np.int16), -9999)),
+    "white is zero": tiff(~(GREY.astype(np.uint16) * 257), photometric="miniswhite"),
+    "8-bit white is zero": tiff(~GREY, photometric="miniswhite"),
     "float to 255": encoded(GREY.astype(np.float32), "TIFF"),
-}
-MASKS = {
-    "0/1": encoded(MASK.astype(np.uint8)),
-    "0/1 as RGB": encoded(np.dstack([MASK] * 3).astype(np.uint8)),
-    "1-bit": encoded(MASK),
-    "16-bit": encoded(MASK * np.uint16(65535)),
-    "16-bit 0/1": encoded(MASK * np.uint16(1)),
-    "16-bit 0/255": encoded(MASK * np.uint16(255)),
-    "float": encoded(MASK.astype(np.float32), "TIFF"),
-    "RGB": encoded(np.dstack([WHITE] * 3)),
-    "red": encoded(MASK[..., None] * np.uint8([255, 0, 0])),
-    "dark blue": encoded(MASK[..., None] * np.uint8([0, 0, 128])),
-    "nearly black blue": encoded(MASK[..., None] * np.uint8([0, 0, 9])),
-    "palette": encoded(indexed(MASK, [0, 0, 0, 128, 0, 0])),
-    "reversed palette": encoded(indexed(~MASK, [255, 255, 255, 0, 0, 0])),
-    "two classes": encoded(indexed(MASK * (1 + np.arange(96) % 2), [0, 0, 0, 255, 0, 0, 0, 64, 0])),
-    "white on clear": encoded(np.dstack([WHITE | 255] * 3 + [WHITE])),
-    "black on clear": encoded(np.dstack([WHITE & 0, WHITE])),
-    "BMP": encoded(WHITE, "BMP"),
-    "JPEG": encoded(WHITE, "JPEG", quality=90),
-    "red JPEG": encoded(MASK[..., None] * np.uint8([255, 0, 0]), "JPEG", quality=95, subsampling=0),
-    "rotated": encoded(np.rot90(WHITE).copy(), exif=oriented(6)),
 }
 
 
@@ -102,7 +145,8 @@ def test_colour_photos(kind):
 @pytest.mark.parametrize("kind", GREYS)
 def test_grey_photos_and_maps(kind):
     assert difference(as_seen(decode(GREYS[kind])), np.dstack([GREY] * 3)) < 0.2
-    assert difference(decode_map(GREYS[kind]), GREY) < 0.2
+    if " with " not in kind:
+        assert difference(stretched(decode_map(GREYS[kind])), stretched(GREY)) < 0.7
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])
@@ -146,35 +190,10 @@ def test_a_transparent_colour(image):
     assert np.array_equal(decode(encoded(image, transparency=0)).alpha, WHITE)
 
 
-@pytest.mark.parametrize("kind", MASKS)
-def test_masks(kind):
-    assert np.array_equal(decode_mask(MASKS[kind], 128), MASK)
-
-
-def test_a_mask_of_two_colours_is_ambiguous():
-    with pytest.raises(BadImage, match="no black background"):
-        decode_mask(encoded(indexed(MASK, [68, 1, 84, 253, 231, 36])), 128)
-
-
 def test_a_heat_map_is_no_map():
     assert np.array_equal(decode_map(encoded(np.dstack([GREY] * 3))), GREY)
     with pytest.raises(BadImage, match="in colour"):
         decode_map(encoded(cv2.applyColorMap(GREY, cv2.COLORMAP_JET)))
-
-
-def test_a_label_mask_with_an_ignored_band_is_ambiguous():
-    labels = MASK.astype(np.uint8)
-    labels[:2] = 255
-    with pytest.raises(BadImage, match="--mask-level 0"):
-        decode_mask(encoded(labels), 128)
-    assert np.array_equal(decode_mask(encoded(labels), 0), labels > 0)
-
-
-def test_mask_levels():
-    levels = encoded(np.uint8([[0, 64, 128, 129, 255]]))
-    assert decode_mask(levels, 128).tolist() == [[False, False, False, True, True]]
-    assert decode_mask(levels, 0).tolist() == [[False, True, True, True, True]]
-    assert not decode_mask(encoded(MASK * np.uint8(128)), 128).any()
 
 
 @pytest.mark.parametrize(
@@ -185,6 +204,15 @@ def test_mask_levels():
         (encoded(RGB, "JPEG")[:-300], "cut short"),
         (encoded(RGB)[:-3000], "cut short"),
         (encoded(RGB, "EPS"), "not an image"),
+        (JPEG[: len(JPEG) // 2].ljust(len(JPEG), b"\0"), "cut short"),
+        (JPEG[:11] + b"\3" + JPEG[12:-300], "cut short"),
+        (JPEG[: len(JPEG) // 2].ljust(9 * len(JPEG), b"\0") + JPEG[-2:], "picture is lost"),
+        (JPEG[:1000] + JPEG[1500:], "picture is lost"),
+        (tiff(RGB.transpose(2, 0, 1) * np.uint16(257), photometric="rgb", planarconfig="separate"), "3 planar"),
+        (tiff(GREY.astype(np.float16)), "16-bit float, grey"),
+        (tiff(GREY.astype(np.float64)), "64-bit float, grey"),
+        (tiff(RGB.astype(np.float32), photometric="rgb"), "32-bit float, 3 channels"),
+        (encoded(PHOTO, "TIFF", tiffinfo={50706: b"\1\4\0\0"}), "camera RAW"),
         (png_header(16_001, 16_000), "256 megapixels"),
         (png_header(16_000, 16_000), "cut short"),
     ],
@@ -202,6 +230,25 @@ def test_no_cut_file_passes_for_whole(kind):
     for length in np.random.default_rng(0).integers(1, len(whole) * 0.9, 15):
         with pytest.raises(BadImage):
             decode(whole[:length])
+
+
+def test_jpegs_are_decoded_as_pillow_does_and_a_lost_block_is_noticed():
+    noticed = 0
+    for seed, photo in enumerate([data.astronaut(), data.coffee(), data.chelsea(), data.camera()] * 5):
+        whole = encoded(photo, "JPEG", quality=75 + seed, subsampling=seed % 3, progressive=seed % 5 == 0)
+        assert np.array_equal(decode(whole).rgb, Image.open(io.BytesIO(whole)).convert("RGB"))
+        start = np.random.default_rng(seed).integers(2000, len(whole) - 6000)
+        try:
+            decode(whole[:start] + bytes(4096) + whole[start + 4096 :])
+        except BadImage:
+            noticed += 1
+    assert noticed >= 18  # now and then, zeros decode to just as many blocks as they replaced
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1.3, 0), (0.001, 0), (2, -1), (7000, 300)])
+def test_floats_of_any_range_keep_their_levels(scale, offset):
+    values = (np.linspace(0, 1, 64 * 96).reshape(64, 96) * scale + offset).astype(np.float32)
+    assert len(np.unique(decode(tiff(values)).rgb)) > 200
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 300), (50, 3, 3), (9, 11, 4)])

@@ -39,7 +39,8 @@ def test_methods_are_compared_on_the_same_images(client, masks, maps, tmp_path):
     ours, theirs = summary["methods"].values()
     assert list(summary["methods"]) == [f"{tmp_path.name}/RC", "other/RC"]
     assert ours["scores"] == theirs["scores"] == expected(maps, masks, range(2, 6))
-    assert (ours["scored"], ours["failed"], theirs["failed"]) == (4, 0, 1)
+    assert (ours["scored"], ours["failed"], theirs["failed"]) == (4, 0, 2)
+    assert "has no map, while" in reasons(summary)["00.png"]
     assert (theirs["without_map"], theirs["without_mask"]) == (["00.png"], ["stray_RC.png"])
 
 
@@ -77,3 +78,14 @@ def test_photos_and_masks_in_one_folder(client, images, masks, store):
     method = saljob.run(masks, "ft", store, masks, client=client)["methods"]["ft"]
     assert (method["images"], method["scored"]) == (6, 6) and method["scores"]["max_f"] > 0.9
     assert saljob.evaluate(store, masks, client=client)["methods"]["ft"]["scores"] == method["scores"]
+    saljob.export(store, "out")
+    assert saljob.evaluate("out", masks, client=client)["methods"]["out"]["scores"] == method["scores"]
+
+
+def test_every_table_and_figure_says_how_many_images_it_covers(client, masks, maps, tmp_path):
+    (maps / "00_RC.png").unlink()
+    summary = saljob.evaluate([maps, masks], masks, report="report", client=client)
+    assert list(reasons(summary)) == ["00.png"]
+    assert summary["methods"]["RC"]["paired_by"] == {"the suffix _rc, as in 01_RC.png": 5}
+    for file in ("summary.tex", "index.html", "pr_curves.svg", "f_curves.svg", "roc_curves.svg", "bars.svg"):
+        assert "5 images" in (tmp_path / "report" / file).read_text()

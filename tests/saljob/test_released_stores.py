@@ -38,3 +38,13 @@ def test_format_1_reads_scores_exports_and_resumes(client, released, tmp_path):
     assert [counts(summary, label) for label in ("ft", VARIANT, USERS)] == [(1, 3, 0)] * 3
     assert saljob.reclaim(released)["methods"][VARIANT] == {"maps": 4, "deleted": 1}
     assert stored(released, VARIANT).items() >= before.items()
+
+
+def test_only_the_maps_of_misread_files_are_made_again(client, tmp_path):
+    """Commit 196372a ran ft and gs on a clean photo, a ProPhoto one, one that XMP turns, and half a JPEG."""
+    shutil.copytree(REPOSITORY / "tests/recorded/format-1-misread", tmp_path, dirs_exist_ok=True)
+    assert len(saljob.open("store")["gs"]) == 4
+    for expected in ((2, 1, 1), (0, 3, 1)):
+        assert counts(saljob.run("images", "ft", "store", client=client), "ft") == expected
+    saljob.run("images", "ft", "fresh", client=client)
+    assert stored("store", "ft") == stored("fresh", "ft") and list(saljob.open("store")["gs"]) == ["clean.png"]

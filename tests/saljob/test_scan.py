@@ -19,7 +19,21 @@ def test_pictures_are_found_and_the_rest_counted(tmp_path):
     others = [".hidden.jpg", "._a.jpg", "__MACOSX/a.jpg", ".cache/a.jpg", "Thumbs.db", "notes.txt", "jpg"]
     os.mkfifo(tmp_path / "pipe.jpg")
     listing = scan(make(tmp_path, *pictures, *others))
-    assert (listing.names.tolist(), listing.passed_over, listing.refused) == (pictures, len(others), {})
+    assert (listing.names.tolist(), listing.refused) == (pictures, {})
+    assert listing.passed_over == {
+        "hidden": 2,
+        "hidden folders": 2,
+        ".db": 1,
+        ".txt": 1,
+        "with no extension": 1,
+    }
+
+
+def test_a_listed_file_is_taken_whatever_its_name(tmp_path):
+    names = [".hidden", "a.dat", "no extension", "v1.2/b"]
+    assert (
+        scan_images(put(make(tmp_path, *names) / "list", "\n".join(names).encode()), []).names.tolist() == names
+    )
 
 
 def test_photos_that_cannot_be_used_are_named(tmp_path):
@@ -73,7 +87,7 @@ def test_lists(tmp_path):
     ("given", "message"),
     [
         ("nothing", "does not exist"),
-        ("text", "no images"),
+        ("text", "no images.*only 1 .txt"),
         ("raw", "RAW"),
         ("a.jpg", "one image"),
         ("bin", "UTF-8"),

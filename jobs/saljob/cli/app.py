@@ -6,11 +6,13 @@ import logging
 import os
 import signal
 import sys
+from functools import partial
 from inspect import signature
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 import saljob
 from saljob.errors import RESUMES, system_errors_explained
@@ -33,7 +35,28 @@ Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [defaul
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A running Dask scheduler, or its file.")]
 Report = Annotated[str | None, Option(metavar="DIR", help="Write an HTML report, tables and figures here.")]
 Photos = Annotated[str | None, Option(metavar="DIR", help="The photos. [default: where the store says]")]
-MaskLevel = Annotated[int, Option(metavar="LEVEL", min=0, max=254, help="A grey mask is object above this.")]
+MaskLevel = Annotated[
+    int | None,
+    Option(metavar="LEVEL", min=0, max=254, help="A mask is object above this. [default: by the masks]"),
+]
+ObjectLabels = Annotated[
+    str | None, Option(metavar="N,N...", help="A mask is object where it has these values.")
+]
+
+
+class _EachOptionOnce(TyperCommand):
+    """The parser would quietly keep an option's last value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                print(f"Error: {option.opts[0]} is given more than once, and takes one value.", file=sys.stderr)
+                raise typer.Exit(CANNOT_START)
+        return super().parse_args(ctx, args)
+
+
+command = partial(app.command, cls=_EachOptionOnce)
 
 
 def _show_version(wanted: bool) -> None:
@@ -49,7 +72,7 @@ def _options(
     pass
 
 
-@app.command()
+@command()
 def run(
     images: Images,
     method: Annotated[
@@ -70,7 +93,9 @@ def run(
         str | None, Option(metavar="MAPS", help="For refine: a folder, store or STORE/METHOD.")
     ] = None,
     report: Report = None,
-    mask_level: MaskLevel = 128,
+    mask_level: MaskLevel = None,
+    object_labels: ObjectLabels = None,
+    force: Annotated[bool, Option("--force", help="Make the maps again, even if they are up to date.")] = False,
     timeout: Annotated[float, Option(metavar="SECONDS", help="Per image, for your own method.")] = 120,
     memory_limit: Annotated[
         float | None,
@@ -87,7 +112,7 @@ def run(
     _carry_out("run", **locals())
 
 
-@app.command("eval")
+@command("eval")
 def evaluate(
     sources: Annotated[
         list[str], Argument(metavar="SOURCE...", help="Stores, and folders of any tool's maps.")
@@ -97,14 +122,15 @@ def evaluate(
     report: Report = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
-    mask_level: MaskLevel = 128,
+    mask_level: MaskLevel = None,
+    object_labels: ObjectLabels = None,
     as_json: Json = False,
 ) -> None:
     """Score and compare existing maps."""
     _carry_out("evaluate", **locals())
 
 
-@app.command()
+@command()
 def export(
     store: Store,
     directory: Annotated[str, Argument(metavar="DIR", help="Where to write the PNG files.")],
@@ -124,20 +150,21 @@ def export(
     _carry_out("export", **locals())
 
 
-@app.command()
+@command()
 def train(
     images: Images,
     masks: Annotated[str, Option(metavar="DIR", help="The right answers.")],
     out: Annotated[str, Option(metavar="MODEL.onnx", help="The model to write, for `run --method`.")],
     minutes: Annotated[float, Option(metavar="M", help="The most time to take.")] = 10,
-    mask_level: MaskLevel = 128,
+    mask_level: MaskLevel = None,
+    object_labels: ObjectLabels = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune net on your own masks."""
     _carry_out("train", **locals())
 
 
-@app.command()
+@command()
 def status(
     store: Store,
     verify: Annotated[bool, Option("--verify", help="Check every map; the next run repairs damage.")] = False,
@@ -147,26 +174,30 @@ def status(
     _carry_out("status", **locals())
 
 
-@app.command()
+@command()
 def reclaim(store: Store, as_json: Json = False) -> None:
     """Free the space of superseded maps, removed images and killed writes."""
     _carry_out("reclaim", **locals())
 
 
-@app.command()
+@command()
 def methods() -> None:
     """List the methods, with their parameters and papers."""
     print(*method_lines(), sep="\n")
 
 
-def _setting(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not name or not equals:
-        raise saljob.SaljobError(f"--set takes NAME=VALUE or METHOD.NAME=VALUE, not {text!r}")
-    return name, value
+def _settings(texts: list[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise saljob.SaljobError(f"--set takes NAME=VALUE or METHOD.NAME=VALUE, not {text!r}")
+        if settings.setdefault(name, value) != value:
+            raise saljob.SaljobError(f"--set {name} is given more than once, and takes one value")
+    return settings
 
 
-def _carry_out(command: str, as_json: bool, **options: Any) -> None:
+def _carry_out(name: str, as_json: bool, **options: Any) -> None:
     """Each command is the Python function of that name, and its options are that function's keywords."""
     from saljob.cli import terminal
     from saljob.engine.tuning import tune_allocator
@@ -178,9 +209,9 @@ def _carry_out(command: str, as_json: bool, **options: Any) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _interrupt)
     try:
-        function = getattr(saljob, command)
+        function = getattr(saljob, name)
         if "parameters" in options:
-            options["parameters"] = dict(map(_setting, options["parameters"] or []))
+            options["parameters"] = _settings(options["parameters"] or [])
         with terminal.progress_display() as progress:
             summary = function(
                 **options, **{"progress": progress} if "progress" in signature(function).parameters else {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -49,7 +50,7 @@ class Dataset(Generic[T]):
     sizes: NDArray[np.int64]
     stamps: NDArray[np.uint64]  # each changes whenever its content may have; 0 if unknown
     refused: dict[str, str] = field(default_factory=dict)  # name: reason
-    passed_over: int = 0  # hidden files and folders, and files that are not pictures
+    passed_over: Counter[str] = field(default_factory=Counter)  # what is hidden or no picture, by kind
     out_of_reach: tuple[str, ...] = ()  # folders that cannot be listed, and links to nothing, ending in "/"
     listed_in: str | None = None  # the text file that named the pictures
 

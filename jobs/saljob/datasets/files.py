@@ -4,7 +4,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 
 from saljob.datasets.dataset import Reader, T
-from saljob.datasets.decode import check_header
+from saljob.datasets.raster import check_header
 
 _LARGE_FILE = 64 << 20
 

@@ -46,15 +46,13 @@ class Image:
 
     def picture(self, *, whole: bool) -> Picture:
         """As a person sees it. Unless it must be `whole`, a large JPEG is reduced."""
-        whole = whole and self.once("is reducible", lambda: is_reducible(self.data))
-        return self.once("whole" if whole else "reduced", lambda: self._decoded(reduce=not whole))
+        if whole and not self.once("is reducible", lambda: is_reducible(self.data)):
+            whole = self.picture(whole=False).srgb_at is not None
+        return self.once(f"picture {whole}", lambda: as_seen(decode(self.data, reduce=not whole)))
 
     @property
     def photo(self) -> Photo:
         from saliency_lib.toolkit.photo import Photo  # here, so that a user's method need not wait for Numba
 
-        return self.once("photo", lambda: Photo(self.picture(whole=False).rgb))
-
-    def _decoded(self, reduce: bool) -> Picture:
-        picture = decode(self.data, reduce=reduce)
-        return picture._replace(rgb=as_seen(picture))
+        picture = self.picture(whole=False)
+        return self.once("photo", lambda: Photo(picture.rgb, picture.srgb_at))

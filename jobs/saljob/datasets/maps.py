@@ -7,8 +7,8 @@ import numpy as np
 
 from saliency_lib.arrays import Bytes
 from saljob.datasets.dataset import Dataset, Reader
-from saljob.datasets.decode import decode_map
 from saljob.datasets.files import FileReader
+from saljob.datasets.grey import decode_map
 from saljob.datasets.pairing import Pairing, pair
 from saljob.errors import BadImage, explain
 

@@ -3,18 +3,19 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from saljob.datasets.dataset import Dataset
-from saljob.datasets.scan import extension
+from saljob.datasets.scan import extension, stem
 from saljob.errors import SaljobError
+from saljob.summary import MethodSummary
 
 Names = Sequence[str] | NDArray[np.object_]
-Key = Callable[[str], str]
 
 _MASK_SUFFIX = re.compile(r"[_\-. ](gt|masks?|labels?|seg|segmentation|annotation|ground_?truth)$")
 _ANY_SUFFIXES = [re.compile(rf"([_\-. ][a-z][a-z0-9]*){{{words}}}$") for words in (1, 2, 3)]
@@ -27,20 +28,22 @@ class Pairing:
     unpaired: list[str] = field(default_factory=list)  # names for which there is no candidate at all
     unused: list[str] = field(default_factory=list)  # partners that belong to no name
     ambiguous: dict[str, str] = field(default_factory=dict)  # name: why
+    loosely: dict[str, list[str]] = field(default_factory=dict)  # by rule, the partners whose stem differs
 
     def reversed(self, partners: int) -> "Pairing":
         """For each partner, its name."""
         names = np.full(partners + 1, -1)
         names[self.partner] = np.arange(len(self.partner))
-        return Pairing(names[:-1], self.unused, self.unpaired, self.ambiguous)
+        return Pairing(names[:-1], self.unused, self.unpaired, self.ambiguous, self.loosely)
+
+    def summary(self) -> MethodSummary:
+        """For a pairing of images with masks."""
+        rules = {f"{rule}, as in {min(found)}": len(found) for rule, found in sorted(self.loosely.items())}
+        return MethodSummary(without_mask=self.unpaired, without_map=self.unused, paired_by=rules)
 
     def pick(self, column: NDArray, missing: object = None) -> NDArray:
         """For each name, its partner's entry in `column`."""
         return np.append(column, np.array([missing], column.dtype))[self.partner]
-
-
-def stem(name: str) -> str:
-    return name.rpartition(".")[0]
 
 
 def pair(
@@ -52,47 +55,112 @@ def pair(
     owner: str = "an image",
     same_names: bool = False,
 ) -> Pairing:
-    """Pair by path without extension; what is left, by ever looser rules. Something must pair.
+    """An equal stem wins. What is left pairs by looser rules, where they agree on one partner.
 
-    With `same_names`, as between a store and its images, only equal names pair.
+    Something must pair. With `same_names`, as between a store and its images, only equal names pair.
     """
-    pairing = Pairing(np.full(len(names), -1))
-    open_names, open_partners = set(range(len(names))), set(range(len(partners)))
-    for name_key, partner_key in [(str, str)] if same_names else _rules(partners):
-        candidates, claimants = defaultdict(list), defaultdict(list)
-        for j in open_partners:
-            candidates[partner_key(partners[j])].append(j)
-        for i in open_names:
-            if (key := name_key(names[i])) in candidates:
-                claimants[key].append(i)
-        for key, rivals in claimants.items():
-            found = candidates[key]
-            if len(rivals) == len(found) == 1:
-                pairing.partner[rivals[0]] = found[0]
-            else:
-                why = _ambiguity([names[i] for i in rivals], [partners[j] for j in found], called)
-                pairing.ambiguous.update({names[i]: why for i in rivals})
-            open_names.difference_update(rivals)
-            open_partners.difference_update(found)
-        if not open_names or not open_partners:
-            break
+    match = _Matching(names, partners, called)
+    if same_names:
+        match.settle(match.links(str, str))
+    else:
+        match.settle(
+            match.links(str, stem, "the whole name")
+        )  # 01.jpg and 01.jpg.png, which settles equal stems
+        match.settle(match.links(stem, str, "the whole name"))
+        match.settle(match.links(stem, stem))
+        match.settle(_loose_links(match))
+    pairing = match.pairing
     if not (pairing.partner >= 0).any():
         why = min(
             pairing.ambiguous.values(), default=f"for example {partners[0]} and {names[0]} differ in name"
         )
         raise SaljobError(f"no {called} in {where} pairs with {owner}: {why}")
-    pairing.unpaired = [names[i] for i in sorted(open_names)]
-    pairing.unused = [partners[j] for j in sorted(open_partners)]
+    pairing.unpaired = [names[i] for i in sorted(match.open_names)]
+    pairing.unused = [partners[j] for j in sorted(match.open_partners)]
     return pairing
 
 
-def split_photos_and_masks(listing: Dataset[bytes]) -> tuple[Dataset[bytes], Dataset[bytes]]:
-    """In a folder that holds both, a PNG beside a JPEG of the same stem is a mask, as in MSRA."""
-    jpegs = {_folded(name) for name in listing.names if extension(name) in ("jpg", "jpeg")}
+class _Link(NamedTuple):
+    name: int
+    partner: int
+    rule: str | None  # "" for an equal stem; None if it is too doubtful to be more than a rival
+
+
+class _Matching:
+    def __init__(self, names: Names, partners: Names, called: str) -> None:
+        self.names, self.partners, self._called = names, partners, called
+        self.open_names, self.open_partners = set(range(len(names))), set(range(len(partners)))
+        self.pairing = Pairing(np.full(len(names), -1))
+
+    def links(
+        self, name_key: Callable[[str], str], partner_key: Callable[[str], str], rule: str = ""
+    ) -> list[_Link]:
+        """Between what is still open, and has equal keys."""
+        candidates = defaultdict(list)
+        for j in self.open_partners if self.open_names else ():
+            candidates[partner_key(self.partners[j])].append(j)
+        claimants = self.open_names if candidates else ()
+        return [_Link(i, j, rule) for i in claimants for j in candidates.get(name_key(self.names[i]), ())]
+
+    def settle(self, links: list[_Link]) -> None:
+        per_name, per_partner = Counter(link.name for link in links), Counter(link.partner for link in links)
+        partners_of, names_of = defaultdict(list), defaultdict(list)
+        for i, j, rule in links:
+            if per_name[i] > 1 or per_partner[j] > 1:
+                partners_of[i].append(j)
+                names_of[j].append(self.names[i])
+            elif rule is None:
+                continue
+            else:
+                self.pairing.partner[i] = j
+                if rule:
+                    self.pairing.loosely.setdefault(rule, []).append(self.partners[j])
+            self.open_names.discard(i)
+            self.open_partners.discard(j)
+        for i, found in partners_of.items():
+            why = _ambiguity(names_of[found[0]], [self.partners[j] for j in found], self._called)
+            self.pairing.ambiguous[self.names[i]] = why
+
+
+def _loose_links(match: _Matching) -> list[_Link]:
+    """Under all looser rules at once, so that none of them hides a rival."""
+    spelling = match.links(_folded, _folded, "another letter case or Unicode form")
+    alike = {link.partner for link in spelling}
+    known = [
+        *spelling,
+        *(link for link in match.links(_bare, _bare, "a mask's suffix") if link.partner not in alike),
+    ]
+    taken, by_suffix = {link.partner for link in known}, defaultdict(list)
+    for pattern in _ANY_SUFFIXES:
+        for link in match.links(_bare, lambda name, pattern=pattern: pattern.sub("", _folded(name))):  # type: ignore[misc]
+            if link.partner not in taken and (suffix := pattern.search(_folded(match.partners[link.partner]))):
+                taken.add(link.partner)
+                by_suffix[suffix[0]].append(link)
+    # A suffix that many files share names their maker, as in 0001_RC.png, and not another picture.
+    least = max(2, _COMMON_SUFFIX_SHARE * len(match.partners), (match.pairing.partner >= 0).sum())
+    for text, links in by_suffix.items():
+        known += [link._replace(rule=f"the suffix {text}" if len(links) >= least else None) for link in links]
+    return known
+
+
+def split_photos_and_masks(
+    listing: Dataset[bytes], *, is_expected: bool = False
+) -> tuple[Dataset[bytes], Dataset[bytes]]:
+    """In a folder that holds both, a PNG beside a JPEG of the same stem is a mask, as in MSRA.
+
+    Unless that `is_expected`, most JPEGs must have one. Otherwise there are no photos, and all are masks.
+    """
+    is_jpeg = np.array([extension(name) in ("jpg", "jpeg") for name in listing.names])
+    jpegs = set(map(_folded, listing.names[is_jpeg]))
     is_mask = np.array(
-        [extension(name) == "png" and bool({_folded(name), _bare(name)} & jpegs) for name in listing.names]
+        [
+            bool(jpegs and extension(name) in ("png", "npy") and {_folded(name), _bare(name)} & jpegs)
+            for name in listing.names
+        ]
     )
-    if not is_mask.any():
+    if not is_expected:
+        is_mask = ~is_jpeg | (2 * is_mask.sum() <= len(jpegs))
+    elif not is_mask.any():
         raise SaljobError(f"{listing.folder} has no masks: none of its PNGs is beside a JPEG of the same name")
     return listing.only(~is_mask), listing.only(is_mask)
 
@@ -103,23 +171,6 @@ def _folded(name: str) -> str:
 
 def _bare(name: str) -> str:
     return _MASK_SUFFIX.sub("", _folded(name))
-
-
-def _rules(partners: Names) -> Iterator[tuple[Key, Key]]:
-    yield str, stem  # 01.jpg and 01.jpg.png
-    yield stem, str
-    yield stem, stem
-    yield _folded, _folded
-    yield _bare, _bare
-    # A suffix that many files share names their maker, as in 0001_RC.png, and not another picture.
-    for suffix in _ANY_SUFFIXES:
-        counts = Counter(match[0] for name in partners if (match := suffix.search(_folded(name))))
-        common = {text for text, count in counts.items() if count >= _COMMON_SUFFIX_SHARE * len(partners)}
-        yield _bare, _without(suffix, common)
-
-
-def _without(suffix: re.Pattern[str], common: set[str]) -> Key:
-    return lambda name: suffix.sub(lambda match: "" if match[0] in common else match[0], _folded(name))
 
 
 def _ambiguity(names: list[str], partners: list[str], called: str) -> str:

@@ -11,16 +11,20 @@ from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
+__all__ = ["Image", "ImageCms", "ImageFile", "PngImagePlugin", "TiffImagePlugin"]
+
 # Not every format of Pillow's: some of the others start outside programs.
 _PLUGINS = ("Jpeg", "Png", "Tiff", "Bmp", "WebP", "Avif", "Gif", "Ppm", "Jpeg2K")
 _NAME = "saljob_pillow"
 
 if TYPE_CHECKING:
-    from PIL import Image, ImageFile
+    from PIL import Image, ImageCms, ImageFile, PngImagePlugin, TiffImagePlugin
 else:
     _spec = spec_from_file_location(_NAME, find_spec("PIL").origin)
     _spec.loader.exec_module(sys.modules.setdefault(_NAME, module_from_spec(_spec)))
-    Image, ImageFile = import_module(f"{_NAME}.Image"), import_module(f"{_NAME}.ImageFile")
+    Image, ImageCms, ImageFile, PngImagePlugin, TiffImagePlugin = (
+        import_module(f"{_NAME}.{module}") for module in __all__
+    )
 
 for _plugin in _PLUGINS:
     import_module(f"{_NAME}.{_plugin}ImagePlugin")
@@ -39,6 +43,7 @@ class _HeifFile(ImageFile.ImageFile):
 
         self._heif: Any = open_heif(self.fp, remove_stride=False)
         self._size, self._mode = self._heif.size, self._heif.mode
+        self.info["icc_profile"] = self._heif.info.get("icc_profile")
 
     def load(self) -> Any:
         if self._heif is not None:

@@ -3,7 +3,8 @@
 import io
 import os
 from array import array
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -12,9 +13,10 @@ import numpy as np
 
 from saljob.datasets.dataset import Dataset, Objects
 from saljob.datasets.files import PhotoFiles
-from saljob.errors import SaljobError
+from saljob.errors import CAMERA_RAW, SaljobError
 from saljob.storage.folder import File, Folder, Location
 from saljob.storage.location import existing_folder, folder_at
+from saljob.summary import counted_kinds
 
 EXPORT_MARKER = ".saljob-export"
 
@@ -31,23 +33,31 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"}
 _MOST_LOOKUPS = 10_000  # for a longer list, listing the bucket takes fewer requests
 
 
-def scan(location: Location, apart_from: Sequence[Folder] = ()) -> Dataset[bytes]:
-    """The pictures below a folder, leaving out the folders `apart_from`. It must have some."""
-    folder, skipped = existing_folder(location), []
+def scan(location: Location, apart_from: Sequence[Folder] = (), *, arrays: bool = False) -> Dataset[bytes]:
+    """The pictures below a folder, leaving out the folders `apart_from`. It must have some.
+
+    Masks and maps may be `arrays` too.
+    """
+    folder, skipped = existing_folder(location), Counter[str]()
 
     def skip(subfolder: str) -> bool:
         name = subfolder.rpartition("/")[2]
         if name.startswith(".") or name in _SYSTEM_FOLDERS:
-            skipped.append(subfolder)
+            skipped["hidden folders"] += 1
             return True
         return folder / subfolder in apart_from
 
-    listing = _pictures_among(folder, folder.walk(skip), location)
-    return replace(listing, passed_over=listing.passed_over + len(skipped))
+    kinds = _READ | {"npy"} if arrays else _READ
+    listing = _pictures_among(folder, folder.walk(skip), location, kinds.__contains__)
+    listing.passed_over.update(skipped)
+    return _without_twin_arrays(listing) if arrays else listing
 
 
 def scan_images(location: Location, apart_from: Sequence[Folder]) -> Dataset[bytes]:
-    """Like `scan`, but `location` may also be a text file with one path or URL a line."""
+    """Like `scan`, but `location` may also be a text file with one path or URL a line.
+
+    Its files are taken by their content, whatever their names.
+    """
     target = folder_at(location)
     # Names are read relative to where the list was given, even if it is a link.
     home = target.parent if target.is_remote else folder_at(os.path.dirname(os.path.abspath(location)))
@@ -63,7 +73,7 @@ def scan_images(location: Location, apart_from: Sequence[Folder]) -> Dataset[byt
     if lines is None or any("\0" in line for line in lines):
         raise SaljobError(f"{os.fspath(location)} is neither a folder nor a UTF-8 list of images")
     folder, names = _common_folder(home, {line.strip().strip('"') for line in lines} - {""})
-    return replace(_pictures_among(folder, _look_up(folder, names), location), listed_in=target.location)
+    return replace(_pictures_among(folder, _look_up(folder, names), location, None), listed_in=target.location)
 
 
 def names_within(home: Folder, folder: Folder, names: Objects) -> Objects:
@@ -80,8 +90,34 @@ def names_within(home: Folder, folder: Folder, names: Objects) -> Objects:
 
 
 def extension(name: str) -> str:
-    _, dot, ending = name.rpartition(".")
-    return ending.lower() if dot else ""
+    return name[len(stem(name)) + 1 :].lower()
+
+
+def stem(name: str) -> str:
+    """Without the extension."""
+    before, dot, ending = name.rpartition(".")
+    return before if dot and "/" not in ending else name
+
+
+def _spelled_kind(extension: str) -> str:
+    if not extension:
+        return "with no extension"
+    return (
+        f".{extension}"
+        if extension.isalnum() and not extension.isdigit() and len(extension) <= 10
+        else "others"
+    )
+
+
+def _without_twin_arrays(listing: Dataset[bytes]) -> Dataset[bytes]:
+    """Tools often save a map both ways."""
+    is_array = np.array([extension(name) == "npy" for name in listing.names])
+    pictures = set(map(stem, listing.names[~is_array])) if is_array.any() else set()
+    return (
+        listing.only(~is_array | [stem(name) not in pictures for name in listing.names])
+        if pictures
+        else listing
+    )
 
 
 def _common_folder(home: Folder, lines: set[str]) -> tuple[Folder, list[str]]:
@@ -107,22 +143,24 @@ def _look_up(folder: Folder, names: list[str]) -> Iterable[File]:
     return (file or File(name) for name, file in zip(names, found))
 
 
-def _pictures_among(folder: Folder, files: Iterable[File], given: Location) -> Dataset[bytes]:
+def _pictures_among(
+    folder: Folder, files: Iterable[File], given: Location, is_read: Callable[[str], bool] | None
+) -> Dataset[bytes]:
     names, sizes, stamps = [], array("q"), array("Q")
-    refused, exports, out_of_reach, passed_over = {}, [], [], 0
+    refused, exports, out_of_reach, passed_over = {}, [], [], Counter[str]()
     for name, size, stamp in files:
         parent, _, base = name.rpartition("/")
         if not stamp:
             out_of_reach.append(f"{name.rstrip('/')}/")
         kind = "" if base.startswith(".") else extension(base)
-        if kind in _READ and _is_text(name):
+        if (is_wanted := is_read is None or is_read(kind)) and _is_text(name):
             names.append(name)
             sizes.append(size)
             stamps.append(stamp)
-        elif reason := _refusal(name, kind):
+        elif reason := _refusal(name, kind, is_wanted):
             refused[name.encode(errors="surrogateescape").decode(errors="backslashreplace")] = reason
         else:
-            passed_over += 1
+            passed_over["hidden" if base.startswith(".") else _spelled_kind(kind)] += 1
             if base == EXPORT_MARKER and parent:
                 exports.append(f"{parent}/")
     order = sorted(range(len(names)), key=names.__getitem__)
@@ -140,7 +178,8 @@ def _pictures_among(folder: Folder, files: Iterable[File], given: Location) -> D
         listing = listing.only(np.array([not name.startswith(tuple(exports)) for name in listing.names], bool))
     if not len(listing.names):
         but = "".join(f" that can be read ({name}: {reason})" for name, reason in [*refused.items()][:1])
-        raise SaljobError(f"there are no images in {os.fspath(given)}{but}")
+        only = f", only {counted_kinds(passed_over)}" if passed_over and not but else ""
+        raise SaljobError(f"there are no images in {os.fspath(given)}{but}{only}")
     return listing
 
 
@@ -148,13 +187,13 @@ def _is_text(name: str) -> bool:
     return name.isascii() or name.encode(errors="replace").decode() == name
 
 
-def _refusal(name: str, kind: str) -> str | None:
+def _refusal(name: str, kind: str, is_wanted: bool) -> str | None:
     if name.endswith("/"):
         return "the folder cannot be listed"
-    if kind in _READ:
+    if is_wanted:
         return "the name is not valid UTF-8 text; rename the file"
     if kind in _RAW:
-        return "camera RAW files are not read; convert them to JPEG or TIFF"
+        return CAMERA_RAW
     if kind in _NOT_READ:
         return f"{kind.upper()} files are not read; convert them to JPEG, PNG or TIFF"
     return None

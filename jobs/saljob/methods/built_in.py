@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from saliency_lib import METHODS
-from saljob.methods.method import MapMaker, Method
+from saljob.methods.method import FileNoter, MapMaker, Method
 
 if TYPE_CHECKING:
     from saliency_lib.arrays import Bytes
@@ -32,7 +32,7 @@ class BuiltIn(Method):
             photo = trial_photo()
             self._map_of(photo, *[photo.original[..., 0]] * len(self.inputs))
 
-    def load(self, cleanup: ExitStack) -> MapMaker:
+    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         self.preload()
         return lambda image, *inputs: self._map_of(image.photo, *inputs)
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import pkgutil
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,8 +16,13 @@ from saljob.methods.built_in import BuiltIn
 from saljob.methods.function import UserFunction
 from saljob.methods.method import Method
 from saljob.methods.networks import NetworkMethod, OwnNetwork
+from saljob.methods.source import code_of
 
 Given = str | os.PathLike[str] | Callable[..., Any]
+_NOT_IMPORTABLE = (
+    "workers import a method by name, so it must be a top-level function of another module, "
+    "with any decorator applied there"
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,9 @@ def choose(given: Sequence[Given], settings: Mapping[str, Any], runtime: Runtime
     if not names:
         raise SaljobError("choose at least one method")
     choices = [_named(name, names, runtime) for name in names]
+    for each in filter(callable, given):
+        if getattr(choices[names.index(_name_of(each))], "code", code_of(each)) != code_of(each):
+            raise SaljobError(_NOT_IMPORTABLE)
     if runtime.device == "cuda" and not any(isinstance(choice, NetworkMethod) for choice in choices):
         raise SaljobError("--device cuda is for net, net_large and ONNX models, and none of them is chosen")
     values: dict[str, dict[str, Any]] = {choice.name: {} for choice in choices}
@@ -64,11 +74,13 @@ def _name_of(method: Given) -> str:
     if isinstance(method, str | os.PathLike):
         return os.fspath(method)
     module, name = getattr(method, "__module__", "__main__"), getattr(method, "__qualname__", "<")
-    if module == "__main__" or "<" in name:
-        raise SaljobError(
-            "workers import a method by name, so it must be a top-level function of another module"
-        )
-    return name if module == "saliency_lib" else f"{module}:{name}"
+    # A decorator's result carries the name of what it wraps, so it is looked for under its own.
+    names = [own for own, value in vars(sys.modules.get(module, os)).items() if value is method]
+    with suppress(AttributeError, ImportError, ValueError):
+        names = [name] if module != "__main__" and pkgutil.resolve_name(f"{module}:{name}") == method else names
+    if module == "__main__" or not names:
+        raise SaljobError(_NOT_IMPORTABLE)
+    return names[0] if module == "saliency_lib" else f"{module}:{names[0]}"
 
 
 def _parsed(value: Any, default: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from saljob.engine.worker import memory_per_thread
 from saljob.errors import SaljobError
-from saljob.methods.method import MapMaker, Method, spelled
+from saljob.methods.method import FileNoter, MapMaker, Method, spelled
 from saljob.methods.sandbox import Limits, Sandbox
 
 _MEMORY_SHARE = 0.8  # of a thread's part of its worker's memory
@@ -20,6 +20,7 @@ class UserFunction(Method):
 
     needs_whole_picture = True
 
+    code: str  # what the name leads to in a fresh process
     search: str  # where to import it from, if the import path does not have it
     seconds: float
     gigabytes: float | None
@@ -28,10 +29,8 @@ class UserFunction(Method):
     def named(cls, name: str, seconds: float = 120, gigabytes: float | None = None) -> "UserFunction":
         sandbox = Sandbox(name, search := os.getcwd())
         sandbox.close()
-        version, defaults = sandbox.version, sandbox.defaults
-        return cls(
-            name=name, version=version, defaults=defaults, search=search, seconds=seconds, gigabytes=gigabytes
-        )
+        found = {"version": sandbox.version, "defaults": sandbox.defaults, "code": sandbox.code}
+        return cls(name=name, search=search, seconds=seconds, gigabytes=gigabytes, **found)  # type: ignore[arg-type]
 
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
         values = json.loads(json.dumps(values))
@@ -42,7 +41,7 @@ class UserFunction(Method):
                 )
         return values
 
-    def load(self, cleanup: ExitStack) -> MapMaker:
+    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         def start() -> Sandbox:
             sandbox = Sandbox(self.name, self.search)
             cleanup.callback(sandbox.close)
@@ -57,9 +56,14 @@ class UserFunction(Method):
             except IndexError:
                 sandbox = start()
             try:
-                return sandbox(image.picture(whole=True).rgb, self.changes, Limits(self.seconds, memory))
+                saliency, files = sandbox(
+                    image.picture(whole=True).rgb, self.changes, Limits(self.seconds, memory)
+                )
             finally:
                 idle.append(sandbox)
+            if files:
+                note_files(files)
+            return saliency
 
         idle = [start()]
         return make_map

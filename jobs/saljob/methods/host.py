@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from saljob.engine.processes import die_with_parent
 from saljob.errors import BadImage
-from saljob.methods.source import load
+from saljob.methods.source import code_of, load, texts_in
+from saljob.methods.watch import FileWatch, files_named
 
 _IDLE_SECONDS = 60  # so that a run that was killed leaves nothing on a long-lived worker
 _ROUNDING = 1e-3
@@ -21,15 +22,23 @@ _ROUNDING = 1e-3
 def serve(name: str, search: str, connection: Connection) -> None:
     try:
         sys.path.append(search)
-        function, version = load(name)
-        connection.send(((version, defaults_of(function)), None))
+        watch = FileWatch()
+        function, version, sources, homes = load(name)
+        defaults = defaults_of(function)
+        named = {path for file in sources for path in files_named(texts_in(file), [".", str(file.parent)])}
+        connection.send(((version, defaults, code_of(function)), None))
     except BaseException as error:
         connection.send((None, f"{type(error).__name__}: {error}"))
         return
+    is_first = True
     while connection.poll(_IDLE_SECONDS):
         rgb, parameters = connection.recv()
         try:
-            connection.send((checked(function(rgb, **parameters), rgb.shape[:2]), None))
+            saliency = checked(function(rgb, **parameters), rgb.shape[:2])
+            if is_first:
+                named |= files_named((defaults | parameters).values(), ["."], also_folders=True)
+            connection.send(((saliency, watch.news(named, homes)), None))
+            is_first = False
         except BadImage as error:
             connection.send((None, str(error)))
         except BaseException as error:

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 # Given an `Image` and a map for each of the method's `inputs`, the uint8 map at the size of its picture.
 MapMaker = Callable[..., "Bytes"]
-
-_DECODING_VERSION = 1  # raise it with any change to how files become pictures, so that maps are made again
+# Takes the hashes, by path, of data files that a map turned out to depend on, before that map is returned.
+FileNoter = Callable[[dict[str, int]], None]
 
 
 def spelled(value: object) -> str:
@@ -44,11 +44,13 @@ class Method(ABC):
         changes = ",".join(f"{name}={spelled(value)}" for name, value in sorted(self.changes.items()))
         return f"{self.name}[{changes}]" if changes else self.name
 
-    @property
-    def description(self) -> dict[str, Any]:
-        """What the store records. Maps are reused only under the same fingerprint, `recipe`."""
+    def description(self, restarts: int) -> dict[str, Any]:
+        """What the store records. Maps are reused only under the same fingerprint, `recipe`.
+
+        `restarts` counts the times that a data file of the method has changed.
+        """
         facts = {"method": self.name, "version": self.version, "parameters": {**self.defaults, **self.changes}}
-        return {**facts, "recipe": digest_json([facts, _DECODING_VERSION])}
+        return {**facts, "restarts": restarts, "recipe": digest_json([facts, 1 + restarts])}
 
     def with_parameters(self, values: dict[str, Any]) -> Self:
         try:
@@ -70,5 +72,5 @@ class Method(ABC):
         """The part of `load` that survives a fork, so that local workers can share it."""
 
     @abstractmethod
-    def load(self, cleanup: ExitStack) -> MapMaker:
+    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         """Called once in each process that runs the method. Several threads may call the result."""

@@ -13,7 +13,7 @@ from saliency_lib import METHODS
 from saljob.engine.processes import WORKER_NUMBER
 from saljob.errors import SaljobError
 from saljob.hashing import digest, digest_json
-from saljob.methods.method import MapMaker, Method
+from saljob.methods.method import FileNoter, MapMaker, Method
 
 if TYPE_CHECKING:
     from saliency_lib.learned.network import Network
@@ -35,12 +35,14 @@ class NetworkMethod(Method):
             with _explained("--device cuda needs a GPU, but this machine "):
                 count_gpus()
 
-    def load(self, cleanup: ExitStack) -> MapMaker:
+    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         from saliency_lib.toolkit.sizes import enlarged
 
         def make_map(image: Any) -> Any:
-            rgb = image.picture(whole=False).rgb
-            return enlarged(network(rgb), rgb, as_bytes=True)
+            picture = image.picture(whole=False)
+            return enlarged(
+                network(picture.rgb, picture.resized(network.feed.shape)), picture.rgb, as_bytes=True
+            )
 
         with _explained():
             network = self.network(int(os.environ.get(WORKER_NUMBER, 0)) if self.on_gpu else None)

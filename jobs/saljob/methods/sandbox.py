@@ -35,10 +35,10 @@ class Sandbox:
 
     def __init__(self, name: str, search: str) -> None:
         self._name, self._search = name, search
-        self.version, self.defaults = self._start()
+        self.version, self.defaults, self.code = self._start()
 
     def __call__(self, rgb: Any, parameters: dict[str, Any], limits: Limits) -> Any:
-        """The (H, W) uint8 map."""
+        """The (H, W) uint8 map, and the hashes of data files that the method has newly used."""
         try:
             return self._ask((rgb, parameters), limits)
         except _Crash:  # it may have been killed from outside, so the image gets a second chance
@@ -48,7 +48,7 @@ class Sandbox:
         self._connection.close()
         stop(self._process)
 
-    def _start(self) -> tuple[int, dict[str, Any]]:
+    def _start(self) -> tuple[int, dict[str, Any], str]:
         self._connection, theirs = Pipe()
         with theirs:
             arguments = self._name, self._search, str(theirs.fileno())

@@ -10,15 +10,21 @@ from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from saljob.hashing import digest, digest_json
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 
-def load(name: str) -> tuple[Callable[..., Any], int]:
-    """The function, and a hash of its module and of all code of the user's that this imports, at any depth."""
+class Loaded(NamedTuple):
+    function: Callable[..., Any]
+    version: int  # a hash of its module, and of all code of the user's that this imports, at any depth
+    sources: list[Path]  # those files
+    homes: tuple[str, ...]  # of its own package
+
+
+def load(name: str) -> Loaded:
     _ignore_cached_bytecode()
     before = set(sys.modules)
     function = pkgutil.resolve_name(name)
@@ -31,13 +37,29 @@ def load(name: str) -> tuple[Callable[..., Any], int]:
     hashes: dict[Path, int] = {}
     while waiting:
         file = waiting.pop()
-        if file not in hashes and (_is_users(str(file)) or str(file).startswith(own)) and file.is_file():
+        if file not in hashes and (is_users(str(file)) or str(file).startswith(own)) and file.is_file():
             hashes[file] = digest(file.read_bytes())
             waiting.update(_imported_by(file))
-    return function, digest_json(sorted(hashes.values()))
+    return Loaded(function, digest_json(sorted(hashes.values())), list(hashes), own)
 
 
-def _is_users(path: str) -> bool:
+def texts_in(file: Path) -> list[str]:
+    """Its string constants."""
+    with suppress(SyntaxError, ValueError):  # not Python
+        constants = (
+            node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant)
+        )
+        return [value for value in constants if isinstance(value, str)]
+    return []
+
+
+def code_of(function: object) -> str:
+    """Tells a function from another of the same name, such as its own wrapper."""
+    code = getattr(function, "__code__", None)
+    return code.co_qualname if code else type(function).__qualname__
+
+
+def is_users(path: str) -> bool:
     return not path.startswith(_LIBRARIES)
 
 
@@ -82,7 +104,7 @@ def _ignore_cached_bytecode() -> None:
     cached = loaders.get_code
 
     def get_code(loader: SourceFileLoader, module: str) -> Any:
-        if _is_users(loader.path):
+        if is_users(loader.path):
             return loader.source_to_code(loader.get_data(loader.path), loader.path)
         return cached(loader, module)
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from saliency_lib.arrays import Floats
 from saliency_lib.metrics import Tally
+from saljob.summary import counted
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes tell further methods apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
@@ -56,6 +57,7 @@ def draw_figures(tallies: Mapping[str, Tally]) -> dict[str, bytes]:
             "bars": _bars(names, [tally.scores() for tally in tallies.values()]),
         }
         for name, figure in figures.items():
+            figure.text(0.97, 0.985, counted(next(iter(tallies.values())).images), ha="right", va="top", size=8)
             for kind in ("svg", "pdf"):
                 figure.savefig(file := io.BytesIO(), format=kind)
                 files[f"{name}.{kind}"] = file.getvalue()
@@ -64,7 +66,7 @@ def draw_figures(tallies: Mapping[str, Tally]) -> dict[str, bytes]:
 
 def _axes(bottom: float = 0.13) -> tuple[Figure, Axes]:
     figure = Figure(_SIZE)
-    return figure, figure.add_axes((0.12, bottom, 0.85, 0.97 - bottom), ylim=(0, 1.005))
+    return figure, figure.add_axes((0.12, bottom, 0.85, 0.94 - bottom), ylim=(0, 1.005))
 
 
 def _lines(

@@ -12,6 +12,7 @@ from PIL import Image
 
 from saliency_lib.arrays import Bytes, resize
 from saliency_lib.metrics.image import SCALARS
+from saliency_lib.toolkit.sizes import working_shape
 from saljob.datasets.dataset import Reader
 from saljob.datasets.decode import as_seen, decode
 from saljob.errors import BadImage, DamagedStore
@@ -40,7 +41,7 @@ class Gallery(NamedTuple):
 def make_gallery(findings: Findings) -> Gallery:
     columns: list[tuple[str, Column, Callable[[Any], Bytes]]] = []
     if findings.photos:
-        columns.append(("Photo", findings.photos, lambda data: as_seen(decode(data, reduce=True))))
+        columns.append(("Photo", findings.photos, _small_photo))
     if findings.masks:
         columns.append(("Mask", findings.masks, lambda mask: mask * np.uint8(255)))
     first_map = len(columns)
@@ -61,6 +62,11 @@ def make_gallery(findings: Findings) -> Gallery:
         sections = {title: [Row(row.name, row.cells[1:]) for row in rows] for title, rows in sections.items()}
         del columns[0]
     return Gallery([title for title, _, _ in columns], sections)
+
+
+def _small_photo(data: bytes) -> Bytes:
+    picture = as_seen(decode(data, reduce=True))
+    return picture.resized(working_shape(*picture.shape))
 
 
 def _cases(findings: Findings) -> dict[str, list[tuple[int, list[float]]]]:

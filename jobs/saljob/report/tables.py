@@ -7,7 +7,7 @@ from saljob.report.findings import Findings
 from saljob.report.spreadsheet import csv_writer
 from saljob.report.statistics import Estimate
 from saljob.storage.local import LocalFolder
-from saljob.summary import lower_is_better
+from saljob.summary import counted, lower_is_better
 
 HEADLINE_SCORES = {
     "max_f_pr": "Max F (PR)",
@@ -50,17 +50,18 @@ def write_tables(folder: LocalFolder, findings: Findings, estimates: Estimates) 
     _write_summary_csv(folder, findings, estimates)
     if not estimates:
         return
-    folder.write("summary.tex", _latex(estimates).encode(errors="backslashreplace"))
+    scored = len(findings.scores.numbers)
+    folder.write("summary.tex", _latex(estimates, scored).encode(errors="backslashreplace"))
     with csv_writer(folder, "per_image.csv") as write_row:
         write_row(["image", "method", *SCALARS])
         for number, scores in zip(*findings.per_image):
             for label, row in zip(estimates, scores.round(6).tolist()):
                 write_row([findings.names[number], label, *row])
     with csv_writer(folder, "curves.csv") as write_row:
-        write_row(["method", "threshold", *CURVES])
+        write_row(["method", "threshold", *CURVES, "images"])
         for label in estimates:
             for threshold, point in enumerate(zip(*findings.scores.curves(label).values())):
-                write_row([label, threshold, *point])
+                write_row([label, threshold, *point, scored])
 
 
 def _write_summary_csv(folder: LocalFolder, findings: Findings, estimates: Estimates) -> None:
@@ -77,12 +78,15 @@ def _write_summary_csv(folder: LocalFolder, findings: Findings, estimates: Estim
             )
 
 
-def _latex(estimates: Estimates) -> str:
+def _latex(estimates: Estimates, images: int) -> str:
     def cell(estimate: Estimate) -> str:
         return rf"\textbf{{{estimate.value:.3f}}}" if estimate.is_best else f"{estimate.value:.3f}"
 
     arrows = {score: r"$\downarrow$" if lower_is_better(score) else r"$\uparrow$" for score in HEADLINE_SCORES}
-    header = ["Method", *(f"{title} {arrows[score]}" for score, title in HEADLINE_SCORES.items())]
+    header = [
+        f"Method ({counted(images)})",
+        *(f"{title} {arrows[score]}" for score, title in HEADLINE_SCORES.items()),
+    ]
     body = [
         [label.translate(_LATEX_ESCAPES), *(cell(scores[score]) for score in HEADLINE_SCORES)]
         for label, scores in estimates.items()

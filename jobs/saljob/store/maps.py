@@ -93,7 +93,7 @@ def find_maps(location: Location, apart_from: Sequence[Folder] = ()) -> Sequence
     method = folder_at(path) if bracket and changes.endswith("]") else folder
     if (root := Root(method.parent)).exists:
         return stored_maps(root, [folder.name if method is folder else f"{method.name}[{changes}"])
-    return [Maps.of_files(scan(location, apart_from))]
+    return [Maps.of_files(scan(location, apart_from, arrays=True))]
 
 
 def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:

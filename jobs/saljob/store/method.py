@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saljob.errors import DamagedStore
-from saljob.hashing import digest
+from saljob.hashing import digest, digest_json
 from saljob.storage.folder import Folder
 from saljob.store import index
 from saljob.store.arrays import METADATA, Attributes, read_attributes, shard_name, write, write_group
 from saljob.store.index import Rows, StoredIndex
 from saljob.store.segments import Origin, Segment, SegmentReader, SegmentWriter, segment_folder
 
+DECODING = 2  # the rules by which files became pictures; a change needs its part in commands/run/migration.py
 _DAMAGE_MARKER = "damaged"
 _REQUIRED = {"method", "parameters", "version", "recipe", "run", "indexed"}
 
@@ -103,9 +104,21 @@ class StoredMethod:
 
     def describe(self, description: Attributes) -> bool:
         """Say how maps are made from now on, and tell if that is new. Other maps then no longer count."""
-        if is_new := any(self.attributes.get(key) != value for key, value in description.items()):
+        if is_new := self.attributes.get("recipe") != description["recipe"]:
             self.attributes = {**description, "run": self.attributes.get("run", 0), "indexed": 0}
         return is_new
+
+    def note_files(self, hashes: dict[str, int]) -> None:
+        """Record data files that maps of this recipe depend on. Any worker may."""
+        write_group(self.folder / "files", {})
+        write_group(
+            self.folder / "files" / f"{self.attributes['recipe']:016x}-{digest_json(hashes):016x}", hashes
+        )
+
+    def noted_files(self, recipe: int) -> set[tuple[str, int]]:
+        notes = {file.name.partition("/")[0] for file in (self.folder / "files").walk()}
+        ours = (note for note in notes if note.startswith(f"{recipe:016x}-"))
+        return {entry for note in ours for entry in read_attributes(self.folder / "files" / note).items()}
 
     def begin(self) -> None:
         """Take a new run number, before writing any segment."""

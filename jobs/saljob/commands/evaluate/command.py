@@ -26,7 +26,8 @@ def evaluate(
     workers: int | None = None,
     scheduler: str | None = None,
     client: Client | None = None,
-    mask_level: int = 128,
+    mask_level: int | None = None,
+    object_labels: str | Sequence[int] | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
     """Score existing maps on the images that all of them have, and change none of them.
@@ -37,11 +38,13 @@ def evaluate(
     with cluster_for(workers, scheduler, client, _preload) as cluster:
         # Imported only now, while the workers load on other cores.
         from saljob.commands.evaluate.comparison import Comparison
+        from saljob.datasets.masks import given_meaning
         from saljob.report.destination import report_folder
 
         destination = report_folder(report)
         locations = [sources] if isinstance(sources, str | os.PathLike) else sources
-        findings = Comparison(locations, masks, mask_level, images).score(cluster, progress, bool(destination))
+        comparison = Comparison(locations, masks, given_meaning(mask_level, object_labels), images)
+        findings = comparison.score(cluster, progress, for_report=destination is not None)
     if destination:
         from saljob.report.page import write_report
 

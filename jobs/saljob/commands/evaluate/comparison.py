@@ -8,9 +8,10 @@ import numpy as np
 
 from saljob.commands.evaluate.task import MaskItem, ScoreMaps
 from saljob.datasets.dataset import Dataset
+from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
 from saljob.datasets.masks import as_masks
-from saljob.datasets.pairing import pair, split_photos_and_masks
+from saljob.datasets.pairing import Pairing, pair, split_photos_and_masks
 from saljob.datasets.scan import scan, scan_images
 from saljob.engine.cluster import Cluster
 from saljob.engine.task import Items, ProgressHook
@@ -25,7 +26,7 @@ from saljob.summary import MethodSummary, failures_of, summarise
 
 class Comparison:
     def __init__(
-        self, locations: Sequence[Location], masks: Location, level: int, images: Location | None
+        self, locations: Sequence[Location], masks: Location, meaning: Meaning, images: Location | None
     ) -> None:
         if not locations:
             raise SaljobError("give at least one store or folder of maps")
@@ -36,10 +37,10 @@ class Comparison:
         # Images are named, and their photos found, through maps that know their photos, if any do.
         self._naming = next((m for m, maps in enumerate(self._sources) if maps.photos()), 0)
         self._photos = scan_images(images, inputs) if images else self._sources[self._naming].photos()
-        files = scan(masks, apart_from=inputs)
-        if self._photos and self._photos.folder == files.folder:
-            self._photos, files = split_photos_and_masks(files)
-        self._masks = as_masks(files, level)
+        is_expected = bool(self._photos and self._photos.folder == folder_at(masks))
+        beside, files = split_photos_and_masks(scan(masks, inputs, arrays=True), is_expected=is_expected)
+        self._photos = beside if beside and (is_expected or not self._photos) else self._photos
+        self._masks = as_masks(files, meaning)
         self._pairings = [maps.pair_with_masks(self._masks) for maps in self._sources]
         self._common = np.logical_and.reduce([pairing.partner >= 0 for pairing in self._pairings])
         if not self._common.any():
@@ -61,14 +62,29 @@ class Comparison:
         )
         methods, failures = {}, scores.failures
         for maps, pairing in zip(self._sources, self._pairings):
-            left_out = MethodSummary(without_mask=pairing.unused, without_map=pairing.unpaired)
-            methods[maps.label] = MethodSummary(images=len(maps)) | scores.summary(maps.label) | left_out
-            for name, reason in pairing.ambiguous.items():
+            paired = pairing.reversed(len(maps)).summary()
+            methods[maps.label] = MethodSummary(images=len(maps)) | scores.summary(maps.label) | paired
+            for name, reason in (pairing.ambiguous | self._lacking(pairing)).items():
                 failures += failures_of(name, [maps.label], reason)
         summary = summarise(methods, failures)
         summary["empty_masks"] = sorted(scores.empty_masks)
         photos = self._photo_column(self._photos) if for_report and self._photos else None
         return Findings(summary, scores, names, photos, (masks.reader, masks.addresses), chosen)
+
+    def _lacking(self, pairing: Pairing) -> dict[str, str]:
+        """The images that this source keeps out of everyone's scores, by having no map for them."""
+        lacking = np.zeros(len(self._masks), bool)
+        if pairing.unpaired:
+            unpaired = set(pairing.unpaired)
+            lacking = np.array([name in unpaired for name in self._masks.names])
+        found: dict[str, str] = {}
+        for maps, other in zip(self._sources, self._pairings):
+            theirs = lacking & (other.partner >= 0)
+            reason = f"it has no map, while {maps.label} has one; so no method is scored on it"
+            names = maps.names[other.partner[theirs]] if maps.photos() else self._masks.names[theirs]
+            found |= dict.fromkeys(names, reason)
+            lacking &= ~theirs
+        return found
 
     def _photo_column(self, photos: Dataset[bytes]) -> Column:
         pairing = pair(photos.names, self._masks.names, "mask", self._masks.folder).reversed(len(self._masks))

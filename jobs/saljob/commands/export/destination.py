@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from saljob.datasets.maps import Maps
-from saljob.datasets.pairing import Names, stem
-from saljob.datasets.scan import EXPORT_MARKER
+from saljob.datasets.pairing import Names
+from saljob.datasets.scan import EXPORT_MARKER, stem
 from saljob.errors import SaljobError
 from saljob.storage.folder import Folder
 from saljob.storage.local import LocalFolder

@@ -32,7 +32,7 @@ def mask(saliency: Bytes, threshold: int | None) -> Bytes:
 
 def overlay(picture: Picture, saliency: Bytes) -> Bytes:
     heat = cv2.cvtColor(cv2.applyColorMap(saliency, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
-    return np.asarray(cv2.addWeighted(heat, _HEAT_OPACITY, as_seen(picture), 1 - _HEAT_OPACITY, 0))
+    return np.asarray(cv2.addWeighted(heat, _HEAT_OPACITY, as_seen(picture).rgb, 1 - _HEAT_OPACITY, 0))
 
 
 def cutout(picture: Picture, saliency: Bytes, threshold: int | None) -> Bytes:

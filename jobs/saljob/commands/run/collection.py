@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saljob.datasets.dataset import Objects
+from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
 from saljob.datasets.masks import PairedMasks, images_and_masks
 from saljob.datasets.pairing import Pairing
@@ -29,13 +30,13 @@ class Collection:
         self,
         images: Location,
         masks: Location | None,
-        mask_level: int,
+        meaning: Meaning,
         inputs: Mapping[str, Location],
         store: Folder,
     ) -> None:
         others = [store, *map(folder_at, inputs.values())]
         self.masks: PairedMasks | None
-        self.images, self.masks = images_and_masks(images, masks, mask_level, apart_from=others)
+        self.images, self.masks = images_and_masks(images, masks, meaning, apart_from=others)
         others += [self.images.folder, *([self.masks.files.folder] if self.masks else [])]
         self.inputs: dict[str, Input] = {}
         for name, location in inputs.items():

@@ -33,7 +33,9 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     client: Client | None = None,
-    mask_level: int = 128,
+    mask_level: int | None = None,
+    object_labels: str | Sequence[int] | None = None,
+    force: bool = False,
     timeout: float = 120,
     memory_limit: float | None = None,
     device: str = "cpu",
@@ -49,7 +51,9 @@ def run(
         coarse: the maps for `refine`, as a folder, a store or STORE/METHOD.
         report: a folder for the HTML report and its tables.
         workers: processes of the local cluster. Or give an existing one as `scheduler` or `client`.
-        mask_level: a grey mask is object above this.
+        mask_level, object_labels: a mask is object above this grey level, or where it has these values.
+            By default that is decided from the masks.
+        force: make the maps again, even those that are up to date.
         timeout, memory_limit: seconds and gigabytes that a user's own method may take on one image.
         device: "cpu" or "cuda", for networks.
         backbone: a folder with the backbone of `net_large`, which is otherwise downloaded.
@@ -73,16 +77,17 @@ def run(
         from saljob.commands.run import result
         from saljob.commands.run.collection import Collection
         from saljob.commands.run.driver import Driver
+        from saljob.datasets.masks import given_meaning
         from saljob.report.destination import report_folder
         from saljob.store.root import writing
 
         store, destination = folder_at(out), report_folder(report)
-        collection = Collection(images, masks, mask_level, inputs, store)
+        collection = Collection(images, masks, given_meaning(mask_level, object_labels), inputs, store)
         for each in methods if cluster.is_local else ():
             each.require_here()
         with writing(store) as (root, lock):
             driver = Driver(collection, methods, root, lock, cluster, progress)
-            outcome = driver.run(for_report=destination is not None)
+            outcome = driver.run(force, for_report=destination is not None)
             summary = result.summary_of(collection, driver, outcome)
             lock.confirm()
             result.record(summary, collection, driver, outcome)

@@ -1,19 +1,26 @@
 """A run from the driver's side: survey the files, let maps follow them, make the missing ones, and index."""
 
+import os
+from itertools import starmap
+from typing import Any
+
 import numpy as np
 
 from saljob.commands.run.collection import Collection
 from saljob.commands.run.coverage import claim
+from saljob.commands.run.migration import reviewed
 from saljob.commands.run.moves import CopyMaps, HashFiles, Move, Sightings, UnknownFile
 from saljob.commands.run.task import ImageItem, MakeMaps, Outcome
 from saljob.datasets.dataset import Objects
 from saljob.engine.cluster import Cluster
 from saljob.engine.task import Items, ProgressHook
+from saljob.hashing import digest_file
 from saljob.methods.method import Method
 from saljob.scoring.scorer import Scorer
 from saljob.store import index
 from saljob.store.index import Rows
 from saljob.store.lock import Lock
+from saljob.store.method import DECODING, StoredMethod
 from saljob.store.reconcile import Survey, find_moves, reconcile
 from saljob.store.root import Root
 
@@ -41,13 +48,14 @@ class Driver:
         self._indexed = dict(self.rows)
         self.coverage = claim(root, collection.images, list(self.rows.values()))
         for label, method in self.methods.items():
-            if self.stored[label].describe(method.description):
+            if self.stored[label].describe(_description(method, self.stored[label])):
                 self.rows[label] = self.stored[label].rows()
             self.rows[label] = self.stored[label].without_damaged(self.rows[label])
         self.names = self.coverage.names(collection.images.names)
         self.keys = index.keys_of(self.names)
 
-    def run(self, for_report: bool) -> Outcome:
+    def run(self, force: bool, for_report: bool) -> Outcome:
+        self._review_old_maps()
         if self.coverage.widened_by:
             self._rename_all()
         survey = self._survey()
@@ -56,12 +64,29 @@ class Driver:
             self.rows[label] = reconcile(
                 index.merge(rows, *self._copy(label, self.names[moved], sources)), survey
             )
-        outcome = self._make_maps(for_report)
+        outcome = self._make_maps(force, for_report)
         survey = _having_seen(survey, outcome.sightings)
         for label, rows in self.rows.items():
             revised = (found for whose, found in outcome.rows if whose == label)
             self._commit(label, reconcile(index.merge(rows, *revised), survey))
         return outcome
+
+    def _review_old_maps(self) -> None:
+        old = {
+            label: self.rows[label]
+            for label, stored in self.stored.items()
+            if stored.attributes.get("decoding") != DECODING or stored.lost_its_index
+        }
+        names = {
+            name for label, rows in old.items() for name in self.stored[label].names_of(rows, if_damaged="")
+        }
+        progress = self._progress if len(names) > _FEW else None
+        home = self.coverage.home / self.coverage.widened_by
+        for label, rows in reviewed(old, names, home, self._cluster, progress).items():
+            self.stored[label].attributes["decoding"] = DECODING
+            if len(old[label]):
+                self.stored[label].commit(rows)
+                self.rows[label] = self._indexed[label] = rows
 
     def _rename_all(self) -> None:
         """If this is cut short, the next run finds the remaining maps by their images' content."""
@@ -112,10 +137,12 @@ class Driver:
         progress = self._progress if len(moves) > _FEW else None
         return self._cluster.run(CopyMaps(self.stored[label], self._lock), moves, progress)
 
-    def _make_maps(self, for_report: bool) -> Outcome:
+    def _make_maps(self, force: bool, for_report: bool) -> Outcome:
         collection, images, masks = self._collection, self._collection.images, self._collection.masks
         stamps = np.stack([collection.stamps(method.inputs) for method in self.methods.values()], axis=1)
         known = np.stack([index.look_up(self.rows[label], self.keys) for label in self.methods], axis=1)
+        if force:
+            known["stamp"] = known["content"] = 0
         items = Items.of(
             ImageItem,
             number=np.arange(len(images)),
@@ -149,6 +176,18 @@ class Driver:
             self._lock.confirm()
             stored.commit(rows)
         self.rows[label] = self._indexed[label] = rows
+
+
+def _description(method: Method, stored: StoredMethod) -> dict[str, Any]:
+    """With a new recipe if a data file has changed since the maps were made."""
+
+    def is_changed(path: str, content: int) -> bool:
+        return not os.path.isfile(path) or digest_file(path) != content
+
+    restarts = stored.attributes.get("restarts", 0)
+    while any(starmap(is_changed, stored.noted_files(method.description(restarts)["recipe"]))):
+        restarts += 1
+    return method.description(restarts)
 
 
 def _having_seen(survey: Survey, sightings: Sightings) -> Survey:

@@ -29,12 +29,12 @@ def summary_of(collection: Collection, driver: Driver, outcome: Outcome) -> Summ
         if removed := index.count_removed(rows):
             methods[label]["removed"] = removed
         if masks:
-            methods[label].update(outcome.scores.summary(label))
-            methods[label].update(
-                MethodSummary(without_mask=masks.pairing.unpaired, without_map=masks.pairing.unused)
-            )
+            methods[label] |= outcome.scores.summary(label) | masks.pairing.summary()
+        for name in driver.methods[label].inputs:
+            rules = collection.inputs[name].pairing.summary()["paired_by"]
+            methods[label]["paired_by"] = methods[label].get("paired_by", {}) | rules
     summary = summarise(methods, failures)
-    summary["passed_over"] = images.passed_over
+    summary["passed_over"], summary["passed_over_kinds"] = images.passed_over.total(), dict(images.passed_over)
     if masks:
         summary["empty_masks"] = sorted(outcome.scores.empty_masks)
     return summary

@@ -71,7 +71,7 @@ class MakeMaps(Task[ImageItem, Outcome]):
         self.lock.await_sight()
         if self.scorer:
             self.scorer.preload()
-        return [method.load(cleanup) for method in self.methods]
+        return [method.load(cleanup, stored.note_files) for method, stored in zip(self.methods, self.stored)]
 
     def process(self, items: TimeBox[ImageItem], prepared: list[MapMaker]) -> Outcome:
         outcome, seen, commit_by = Outcome(), [], time.monotonic() + _COMMIT_SECONDS
@@ -173,7 +173,7 @@ class _Lane:
 
     def _computed(self, image: Image, inputs: dict[str, Bytes]) -> tuple[Bytes, float]:
         """The map, and the seconds that it took once the picture was decoded."""
-        _, alpha, shape = image.picture(whole=self._method.needs_whole_picture)
+        _, alpha, shape, _ = image.picture(whole=self._method.needs_whole_picture)
         for name, given in inputs.items():
             self._inputs[name].check_proportions(given, shape, "image")
         started = time.perf_counter()

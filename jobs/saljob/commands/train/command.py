@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from saliency_lib import METHODS
 from saliency_lib.arrays import Bytes
 from saljob.commands.train.examples import decoded, held_out, read_examples, write_whole
 from saljob.datasets.dataset import Dataset
-from saljob.datasets.masks import PairedMasks, images_and_masks
+from saljob.datasets.masks import PairedMasks, given_meaning, images_and_masks
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest, digest_json
@@ -36,7 +36,8 @@ def train(
     out: Location,
     *,
     minutes: float = 10,
-    mask_level: int = 128,
+    mask_level: int | None = None,
+    object_labels: str | Sequence[int] | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
     """Fine-tune `net` on these images and masks, and write the result to `out`, an ONNX file for `run`.
@@ -46,7 +47,7 @@ def train(
     """
     deadline, out = time.monotonic() + 60 * minutes, Path(out).expanduser()
     _check(out, minutes)
-    photos, paired = images_and_masks(images, masks, mask_level)
+    photos, paired = images_and_masks(images, masks, given_meaning(mask_level, object_labels))
     assert paired
     work = out.with_name(f"{out.name}.training")
     with locked(folder_at(work)):
@@ -65,9 +66,7 @@ def train(
         "net": MethodSummary(scored=validation, scores=before),
         out.name: MethodSummary(images=len(photos) + len(photos.refused), scored=validation, scores=after),
     }
-    methods[out.name].update(
-        MethodSummary(without_mask=paired.pairing.unpaired, without_map=paired.pairing.unused)
-    )
+    methods[out.name] |= paired.pairing.summary()
     return summarise(methods, [f for name, why in failures.items() for f in failures_of(name, [out.name], why)])
 
 

@@ -33,7 +33,7 @@ def decoded(photos: Dataset[bytes], masks: PairedMasks, failures: dict[str, str]
                 picture = decode(photos.reader.read(photos.addresses[i]), reduce=True)
                 mask = masks.files.reader.read(mask_addresses[i]) * np.uint8(255)
                 check_proportions(picture.shape, mask.shape, ("photo", "mask"))
-                yield np.dstack([resize(as_seen(picture), (SIDE, SIDE)), resize(mask, (SIDE, SIDE))])
+                yield np.dstack([as_seen(picture).resized((SIDE, SIDE)), resize(mask, (SIDE, SIDE))])
             except (BadImage, OSError) as error:
                 failures[photos.names[i]] = explain(error)
 

@@ -24,6 +24,7 @@ from saljob.commands.train.examples import decoded, held_out, read_examples, wri
 from saljob.commands.train.networks import LargeHead, Small
 from saljob.commands.train.onnx_file import to_onnx
 from saljob.commands.train.trainer import Recipe, Trainer
+from saljob.datasets.labels import Meaning
 from saljob.datasets.masks import images_and_masks
 
 _MOBILENET = "timm/mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7"
@@ -59,7 +60,7 @@ def main(name: str, images: str, masks: str, work: Path) -> None:
 def _examples(images: str, masks: str, work: Path) -> Bytes:
     """The real ones, and then those composed from the part that is trained on."""
     if not (work / "examples.bytes").exists():
-        photos, paired = images_and_masks(images, masks, 128)
+        photos, paired = images_and_masks(images, masks, Meaning())
         assert paired
         write_whole(work / "real.bytes", decoded(photos, paired, failures={}))
         real = read_examples(work / "real.bytes")

@@ -1,0 +1,48 @@
+"""Masks and maps as one value a pixel."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_lib.arrays import Bytes
+from saljob.datasets.decode import as_rgb, colours_of, dimmed
+from saljob.datasets.raster import Raster, read_array
+from saljob.errors import BadImage
+
+GREY_TOLERANCE = 24  # JPEG leaves this much colour in a grey picture
+
+
+def decode_map(data: bytes) -> Bytes:
+    """Deeper values are stretched over the 256 levels, as scoring would stretch them."""
+    values = flattened(read_array(data))
+    if values.ndim == 3:
+        raise BadImage("it is in colour, like a heat map, so its values are unclear; save it as grey")
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite(high - low):
+        raise BadImage("it holds NaN or infinity")
+    if values.dtype == np.uint8:  # by a whole factor, which changes no score but keeps levels through resizing
+        return values * np.uint8(255 // high) if low < high < 128 else values
+    return np.rint((values - np.float64(low)) * (255 / (high - low) if high > low else 0)).astype(np.uint8)
+
+
+def flattened(raster: Raster) -> NDArray[Any]:
+    """(H, W) if grey, and else RGB. Transparent means black, and a drawing in one colour is its own alpha."""
+    alpha = raster.alpha if raster.alpha is not None and raster.alpha.any() else None
+    if alpha is None and raster.palette is None and raster.pixels.ndim == 2:
+        return raster.pixels
+    rgb = as_rgb(colours_of(raster))
+    if alpha is not None:
+        if not np.ptp(rgb[alpha > 0], axis=0).any():
+            return alpha
+        rgb = dimmed(rgb, alpha)
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) if is_grey(rgb) else rgb
+
+
+def is_grey(rgb: Bytes) -> bool:
+    red, green, blue = cv2.split(rgb)
+    return bool(
+        (np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)).max()
+        <= GREY_TOLERANCE
+    )

@@ -1,0 +1,66 @@
+"""A user's maps are reused only while everything that made them stays the same."""
+
+import functools
+import importlib
+
+import numpy as np
+import pytest
+
+import saljob
+from tests.support import counts, put, stored
+from tests.user_methods import red
+
+WAYS = {
+    "at import": "LEVEL = int(open('level' + '.txt').read())\ndef run(rgb): return flat(rgb, LEVEL)",
+    "in a call": "def run(rgb): return flat(rgb, np.loadtxt('level' + '.txt'))",
+    "named in the source": "def run(rgb): return flat(rgb, unseen('level.txt'))",
+    "named by a parameter": "def run(rgb, weights='level' + '.txt'): return flat(rgb, unseen(weights))",
+}
+HELPERS = """
+import subprocess, numpy as np
+def unseen(path): return int(subprocess.check_output(['cat', path]))
+def flat(rgb, level):
+    with open('calls.log', 'a') as log: log.write('called')
+    return np.full(rgb.shape[:2], level / 255)
+"""
+
+
+@pytest.fixture
+def run(client, images, store):
+    return lambda method, **options: saljob.run(images, method, store, client=client, **options)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_changed_weights_make_new_maps(images, store, tmp_path, way):
+    put(tmp_path / "mine.py", (HELPERS + WAYS[way]).encode())
+    for level, expected in ((1, (6, 0, 0)), (1, (0, 6, 0)), (2, (6, 0, 0))):
+        put(tmp_path / "level.txt", b"%d" % level)
+        assert counts(saljob.run(images, "mine:run", workers=1), "mine:run") == expected
+        assert {int(saliency.max()) for saliency in saljob.open(store)["mine:run"].values()} == {level}
+
+
+def test_force(run, store):
+    run("ft")
+    maps = stored(store, "ft")
+    assert counts(run("ft", force=True), "ft") == (6, 0, 0) and counts(run("ft"), "ft") == (0, 6, 0)
+    assert stored(store, "ft") == maps
+
+
+def test_the_very_callable_runs_or_is_refused(run, store, tmp_path, monkeypatch):
+    code = """
+import functools
+def inverted(function): return functools.wraps(function)(lambda rgb: 1 - function(rgb))
+def plain(rgb): return rgb[..., 0] * 0
+other = inverted(plain)
+"""
+    monkeypatch.syspath_prepend(put(tmp_path / "decorated.py", code.encode()).parent)
+    module = importlib.import_module("decorated")
+    assert list(run(module.other)["methods"]) == ["decorated:other"]
+    assert np.all(saljob.open(store)["decorated:other"]["00.png"] == 255)
+    patched = module.inverted(module.plain)
+    for method in (module.inverted(red), functools.partial(red, gain=0.5), patched):
+        with pytest.raises(saljob.SaljobError, match="top-level function"):
+            run(method)
+    module.plain = patched
+    with pytest.raises(saljob.SaljobError, match="top-level function"):
+        run(patched)
