@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/python examples/demo_data.py demo
-	$(BIN)/saljob run demo/images --method w2ms --method dsp --masks demo/masks --out demo/saliency.zarr --report demo/report
+	$(BIN)/saljob run demo/images --method w2ms --method dsp --method net --masks demo/masks --out demo/saliency.zarr --report demo/report
 	@echo "Open demo/report/index.html"
 
 install: .venv/installed

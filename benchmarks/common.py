@@ -22,9 +22,13 @@ SALJOB = [sys.executable, "-m", "saljob"]
 _HERE = Path(__file__).parent
 
 
-def arguments(description: str | None, data: str, parts: Sequence[str] = ()) -> argparse.Namespace:
+def arguments(
+    description: str | None, data: str, parts: Sequence[str] = (), **files: str
+) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=lambda path: Path(path).resolve(), help=data)
+    for name, meaning in files.items():
+        parser.add_argument(name, type=Path, help=meaning)
     if parts:
         parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     cv2.setNumThreads(1)

@@ -16,7 +16,7 @@ from saliency_lib.arrays import Bytes, Floats, resize
 from saliency_lib.toolkit.photo import Photo
 
 _TURN = 25  # photos; we and the peer take turns, so that both meet the same machine
-_EVERY = [name for name, method in saliency_lib.METHODS.items() if not method.inputs]
+_EVERY = [name for name, method in saliency_lib.METHODS.items() if not method.inputs and not method.is_learned]
 _STAGES = {
     "w2ms": {
         "CIELab": ["lab"],

@@ -26,6 +26,8 @@ _FLOORS = {
     ("dsp", "ECSSD"): {"max_f_pr": 0.79, "adaptive_f": 0.74},
     ("dsp", "SOD"): {"max_f_pr": 0.72},
     ("dsp", "PASCAL-S"): {"max_f_pr": 0.635},
+    **{("net", name): {"max_f_pr": floor} for name, floor in zip(SETS[1:], (0.935, 0.875, 0.85))},
+    **{("net_large", name): {"max_f_pr": floor} for name, floor in zip(SETS[1:], (0.955, 0.885, 0.875))},
     ("ft", "ECSSD"): {"max_f_pr": 0.40},
     **{
         (name, "ASD"): {"max_f_pr": floor}
@@ -39,6 +41,7 @@ _FLOORS = {
         }.items()
     },
 }
+_MOST_MAE = {"dsp": 0.148, "net": 0.041, "net_large": 0.029}  # on ECSSD
 _ABLATIONS: list[tuple[str, dict[str, Any]]] = [
     *[("w2ms", changes) for changes in ({}, {"flow": False}, {"scales": 1})],
     *[("w2ms", changes) for changes in ({"compactness": 10}, {"candidates": 1000})],
@@ -109,18 +112,32 @@ def ranking(data: Path, verdicts: Verdicts) -> None:
         for name, result in results.items():
             for key, floor in _FLOORS.get((method, name), {}).items():
                 verdicts.at_least(f"{method} {name} {key}", result.scores[key], floor)
-        if method == "dsp":
-            verdicts.at_most("dsp ECSSD mae", results["ECSSD"].scores["mae"], 0.148)
+        if method in _MOST_MAE:
+            verdicts.at_most(f"{method} ECSSD mae", results["ECSSD"].scores["mae"], _MOST_MAE[method])
     print_table(["method", *SETS, "ms"], sorted(rows, key=lambda row: row[2], reverse=True))
+    plot(points)
 
-    figure = Figure((6.4, 4), dpi=130, layout="constrained")
-    axes = figure.add_subplot(xlabel="Milliseconds per image, one thread", ylabel="max_f_pr on ECSSD")
+
+def plot(points: dict[str, tuple[float, float]]) -> None:
+    figure = Figure((6.4, 4.6), dpi=130, layout="constrained")
+    axes = figure.add_subplot(
+        xlabel="Milliseconds per image, one thread", ylabel="max_f_pr on ECSSD", xscale="log"
+    )
+    colours = dict.fromkeys(("w2ms", "dsp", "dsps", "dgb"), "#d55e00") | dict.fromkeys(
+        ("net", "net_large"), "#009e73"
+    )
     for method, point in points.items():
-        axes.scatter(
-            *point, color="#d55e00" if method in ("w2ms", "dsp", "dsps", "dgb") else "#0072b2", zorder=2
+        axes.scatter(*point, color=colours.get(method, "#0072b2"), s=22, zorder=2)
+        side = -1 if method in ("dgb", "bsca", "mc", "net_large") else 1
+        offset, towards = (5 * side, -2.5), "left" if side > 0 else "right"
+        axes.annotate(method, point, xytext=offset, textcoords="offset points", ha=towards, fontsize=8)
+    for name, (published, towards) in {"U²-Net": (0.951, "bottom"), "u2netp": (0.943, "top")}.items():
+        axes.axhline(published, color="#777777", linewidth=0.7, linestyle="--", zorder=1)
+        label = f" {name}, as published"
+        axes.text(
+            0, published, label, transform=axes.get_yaxis_transform(), va=towards, fontsize=8, color="#555555"
         )
-        axes.annotate(method, point, xytext=(6, -3), textcoords="offset points", fontsize=9)
-    axes.set_xlim(0, 1.12 * max(time for time, _ in points.values()))
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(color="#e6e6e6")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(_PLOT)

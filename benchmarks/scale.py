@@ -24,25 +24,30 @@ _THUMBNAIL = (32, 24)
 @dataclass
 class Usage:
     seconds: float
-    driver_seconds: float  # of processor time, in the process that holds the driver and the scheduler
-    driver_bytes: int
+    driver_bytes: int  # and the scheduler's
     worker_bytes: list[int]  # of the largest worker, through the run
     busy_cores: float
 
 
+def _peak_bytes(process: psutil.Process) -> int:
+    return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def watched(*words: object) -> Usage:
     started, cores = time.perf_counter(), psutil.cpu_times()
-    usage = Usage(0, 0, 0, [], 0)
+    usage = Usage(0, 0, [], 0)
     with subprocess.Popen(
         [*SALJOB, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as job:
         driver = psutil.Process(job.pid)
         while job.poll() is None:
             with suppress(psutil.Error, IndexError, ValueError):
-                usage.driver_seconds = sum(driver.cpu_times()[:2])
-                peak = Path(f"/proc/{job.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                usage.driver_bytes = 1024 * int(peak)
-                workers = [worker for supervisor in driver.children() for worker in supervisor.children()]
+                usage.driver_bytes = max(usage.driver_bytes, _peak_bytes(driver))
+                (supervisor,) = driver.children()
+                scheduler, *workers = sorted(
+                    supervisor.children(), key=lambda child: (child.create_time(), child.pid)
+                )
+                usage.driver_bytes = max(usage.driver_bytes, _peak_bytes(driver) + _peak_bytes(scheduler))
                 usage.worker_bytes.append(max(worker.memory_info().rss for worker in workers))
             time.sleep(0.1)
     if job.returncode:

@@ -78,13 +78,13 @@ def dsp_stages(photo: Photo) -> list[Panels]:
 
 
 def outputs(rgb: Bytes) -> Panels:
-    saliency, picture = to_bytes(saliency_lib.dsp(rgb)), Picture(rgb, None, rgb.shape[:2])
+    saliency, picture = to_bytes(saliency_lib.net(rgb)), Picture(rgb, None, rgb.shape[:2])
     return {
         "photo": rgb,
         "w2ms": saliency_lib.w2ms(rgb),
-        "dsp": saliency,
-        "dsp as overlay": render.overlay(picture, saliency),
-        "dsp as cut-out": render.cutout(picture, saliency, None),
+        "dsp": saliency_lib.dsp(rgb),
+        "net": saliency,
+        "net as cut-out": render.cutout(picture, saliency, None),
     }
 
 

@@ -14,6 +14,7 @@ import pytest
 import saljob
 from saljob.engine.existing import ExistingCluster
 from saljob.engine.task import Items
+from tests.models import model
 from tests.support import (
     REPOSITORY,
     background,
@@ -91,6 +92,15 @@ def test_a_worker_that_lacks_something_is_named_before_any_work(cluster, images,
     cluster(env={"PYTHONPATH": str(tmp_path / folder)}, cwd=tmp_path / folder)
     err = cli("run", images, "--method", "mine:method", "--scheduler", cluster.file, status=2)[1]
     assert lack in err and "worker tcp://127.0.0.1" in err and not segments(store)
+
+
+def test_a_model_that_a_worker_cannot_see_is_named(cluster, images, store, tmp_path):
+    path = model(tmp_path / "m.onnx")
+    process = start("run", images, "--method", path, "--scheduler", cluster.file)
+    assert "Waiting for a worker" in process.stderr.readline()
+    path.unlink()
+    cluster()
+    assert f"cannot see the model at {path}" in finish(process, 2)[1] and not segments(store)
 
 
 def test_an_unreachable_scheduler(images):

@@ -19,12 +19,13 @@ from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest, digest_json
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
-from saljob.store.lock import locked
+from saljob.store.lock import LOCK, locked
 from saljob.summary import MethodSummary, Summary, failures_of, summarise
 
 _FEWEST_EXAMPLES = 5
 _SIGNATURE = b"saljob train"
 _STATE, _EXAMPLES, _CHECKPOINT = "state.json", "examples.bytes", "checkpoint"
+_OWN_FILES = {_STATE, _EXAMPLES, _CHECKPOINT, LOCK, "examples.partial", "checkpoint.partial"}
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +51,14 @@ def train(
     photos, paired = images_and_masks(images, masks, given_meaning(mask_level, object_labels))
     assert paired
     work = out.with_name(f"{out.name}.training")
+    if work.exists() and not set(os.listdir(work)) <= _OWN_FILES:
+        raise SaljobError(f"{work} holds files that are not from `saljob train`; choose another --out")
     with locked(folder_at(work)):
-        failures = _prepare(work, photos, paired, deadline)
+        try:
+            failures = _prepare(work, photos, paired, deadline)
+        except SaljobError:
+            shutil.rmtree(work)
+            raise
         examples = read_examples(work / _EXAMPLES)
         validation = held_out(len(examples))
         log.info("Training on %s images, with %s held out…", f"{len(examples) - validation:,}", validation)

@@ -18,6 +18,14 @@ _SPARE_SECONDS = 2  # for the last step, and for writing
 Scores = dict[str, float]
 
 
+def shipped_network() -> Small:
+    network = Small()
+    network.backbone.prune(torch.rand(2, 3, 64, 64))  # for the shapes alone
+    load_weights(network, METHODS["net"].weights)
+    network.backbone.freeze(4)
+    return network
+
+
 def fine_tune(
     examples: Bytes, held_out: int, checkpoint: Path, deadline: float, progress: ProgressHook | None
 ) -> tuple[Scores, Scores, bytes]:
@@ -28,11 +36,7 @@ def fine_tune(
             progress(seen := trainer.steps * _RECIPE.batch, round(seen / done))
 
     with torch.random.fork_rng():
-        network = Small()
-        network.backbone.prune(torch.rand(2, 3, 64, 64))  # for the shapes alone
-        load_weights(network, METHODS["net"].weights)
-        network.backbone.freeze(4)
-        trainer = Trainer(network, _RECIPE, examples, held_out, checkpoint)
+        trainer = Trainer(shipped_network(), _RECIPE, examples, held_out, checkpoint)
         started, before = time.monotonic(), trainer.validate()
         now = time.monotonic()
         trainer.train(max(deadline - now - (now - started) - _SPARE_SECONDS, 1e-3), report)

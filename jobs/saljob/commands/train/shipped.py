@@ -31,8 +31,8 @@ _MOBILENET = "timm/mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c723
 _COMPOSED, _EMPTY_ONE_IN = 900, 4
 _PRUNING_SAMPLE = 64
 _RECIPES = {
-    "net": Recipe(epochs=8, rate=3e-3, backbone_rate=1e-3, sides=(192, 224, 256), imitation=1),
-    "net_large": Recipe(epochs=5, rate=2e-3, backbone_rate=0),
+    "net": Recipe(epochs=9, rate=2e-3, backbone_rate=1.5e-4, sides=(160, 192, 224, 256, 256), imitation=2),
+    "net_large": Recipe(epochs=5, rate=1.5e-3, backbone_rate=0),
 }
 
 

@@ -25,7 +25,7 @@ _LAYOUT = torch.channels_last
 _WARM_UP = 0.03  # of the training
 _COARSE_WEIGHT = 0.4
 _AVERAGED_SHARE = 0.1  # the weights that are kept are a running mean over about this much of the steps so far
-_CHECKPOINT_SECONDS = 30
+_CHECKPOINT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,6 @@ class Recipe:
     batch: int = 16
     weight_decay: float = 0.05
     imitation: float = 0  # the weight of matching DINOv2's last tokens
-    muon: bool = True
 
 
 @contextmanager
@@ -141,11 +140,11 @@ class Trainer:
                 peak = recipe.backbone_rate if name.startswith("backbone") else recipe.rate
                 group = {"params": [weight], "peak": peak, "lr": 0.0}
                 mixes = weight.ndim > 1 and min(weight.shape[:2]) > 4
-                if mixes and recipe.muon and "gate" not in name and "." in name:
+                if mixes and "gate" not in name and "." in name:
                     mixing.append(group)
                 else:
                     others.append({**group, "weight_decay": recipe.weight_decay * mixes})
-        return [torch.optim.AdamW(others, fused=True), *([Muon(mixing, recipe.weight_decay)] if mixing else [])]
+        return [torch.optim.AdamW(others, fused=True), Muon(mixing, recipe.weight_decay)]
 
     def _parts(self) -> list[Any]:
         return [self._network, self.averaged, self._imitator, *self._optimisers]

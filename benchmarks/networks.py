@@ -1,0 +1,49 @@
+"""`net` and `net_large`: their rate against u2netp's forward pass on one thread, and their memory in a job."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import saliency_lib
+from benchmarks.common import Verdicts, arguments, files_in, link_many, read, seconds, seconds_for_each
+from benchmarks.scale import watched
+from saliency_lib.learned.runtime import open_session
+
+_TURNS = 8  # we and the peer take turns, so that both meet the same machine
+_PHOTOS_A_TURN, _TARGETS = {"net": 30, "net_large": 3}, {"net": 30, "net_large": 2}
+
+
+def rates(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
+    peer = open_session(u2netp.read_bytes())
+    feed = {peer.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 320, 320), np.float32)}
+    spent: dict[str, list[float]] = {name: [] for name in ("u2netp", *_TARGETS)}
+    for turn in range(1 + _TURNS):
+        spent["u2netp"].append(seconds(peer.run, None, feed))
+        for name, count in _PHOTOS_A_TURN.items():
+            photos = [read(paths[(turn * count + i) % len(paths)]) for i in range(count)]
+            spent[name].append(seconds_for_each(getattr(saliency_lib, name), photos) / count)
+    mean = {name: 1000 * float(np.mean(times[1:])) for name, times in spent.items()}  # the first turn loads
+    for name, target in _TARGETS.items():
+        detail = f"{mean[name]:.1f} against {mean['u2netp']:.0f} ms"
+        verdicts.at_least(
+            f"{name}, photo to map / u2netp's forward pass", mean["u2netp"] / mean[name], target, detail
+        )
+
+
+def memory(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        photos = link_many(paths, Path(scratch, "photos"), 20_000)
+        usage = watched("run", photos, "--method", "net", "--out", Path(scratch, "store"), "--workers", 2)
+    _, early, *_, late = (part.max() for part in np.array_split(usage.worker_bytes, 10))
+    detail = f"{late / 1e6:.0f} MB; {20_000 / usage.seconds:.0f} photos/s"
+    verdicts.at_most("worker memory over 20,000 photos, last tenth / second", late / early, 1.1, detail)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (rates, memory)}
+    given = arguments(__doc__, "a data set, with images/", list(parts), u2netp="u2netp.onnx, with any weights")
+    verdicts = Verdicts()
+    for part in given.only:
+        parts[part](files_in(given.data / "images"), given.u2netp, verdicts)
+    verdicts.exit()

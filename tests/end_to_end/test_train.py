@@ -1,0 +1,59 @@
+"""`saljob train`."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import saliency_lib
+import saljob
+from benchmarks.training import composed_task
+from saliency_lib.learned.runtime import open_session
+from saljob.commands.train.fine_tuning import shipped_network
+from saljob.commands.train.onnx_file import to_onnx
+from tests.support import finish, kill_tree, put, reasons, start, wait_until
+
+
+def test_it_learns_what_net_gets_wrong_and_resumes(client, tmp_path):
+    images, masks = composed_task(tmp_path / "train", 40, seed=0)
+    put(images / "000.png", b"junk")
+    words = ["train", images, "--masks", masks, "--out", "mine.onnx", "--minutes", 0.75, "--json"]
+    first = start(*words)
+    wait_until(lambda: (tmp_path / "mine.onnx.training/checkpoint").exists())
+    kill_tree(first)
+    out, err = finish(start(*words), status=1)
+    summary = json.loads(out)
+    assert "Resuming" in err and "left" in err and list(reasons(summary)) == ["000.png"]
+    before, after = (method["scores"]["max_f_pr"] for method in summary["methods"].values())
+    assert before < 0.6 and after > before + 0.2 and not (tmp_path / "mine.onnx.training").exists()
+
+    images, masks = composed_task(tmp_path / "test", 20, seed=1)
+    unseen = saljob.run(images, ["net", "mine.onnx"], masks=masks, client=client)["methods"]
+    assert unseen["mine.onnx"]["scores"]["max_f_pr"] > unseen["net"]["scores"]["max_f_pr"] + 0.2
+
+
+def test_the_shipped_file_is_the_network_that_training_builds():
+    picture = np.random.default_rng(0).random((1, 3, 320, 320), np.float32)
+    picture[..., 100:200, 100:200] *= 0.2
+    network = shipped_network().eval()
+    with torch.no_grad():
+        logits = torch.nn.functional.interpolate(
+            network(torch.tensor(picture)).logits, (320, 320), mode="bilinear"
+        )
+    for file in (saliency_lib.METHODS["net"].weights.read_bytes(), to_onnx(network)):
+        assert (
+            np.abs(open_session(file).run(None, {"image": picture})[0] - logits.sigmoid().numpy()).max() < 1e-3
+        )
+
+
+def test_what_cannot_start_loses_nothing(images, masks, tmp_path):
+    theirs = put(tmp_path / "theirs.onnx", b"precious")
+    with pytest.raises(saljob.SaljobError, match="not from `saljob train`"):
+        saljob.train(images, masks, theirs)
+    assert theirs.read_bytes() == b"precious"
+    for name in ("00.png", "01.png"):
+        put(masks / name, b"")
+    with pytest.raises(saljob.SaljobError, match=r"at least 5 images with masks, and has 4 \(0"):
+        saljob.train(images, masks, "mine.onnx")
+    assert not list(tmp_path.glob("mine.onnx*"))
