@@ -81,9 +81,9 @@ def with_masks(bench: Bench) -> None:
     bench.verdicts.at_most("w2ms with masks / without", ratio, 1.5)
 
 
-def large_photo(photos: list[Path], path: Path) -> Path:
-    """A 24 MP JPEG with a camera's grain, enlarged from a small photo."""
-    pixels = cv2.resize(read(photos[0]), (6000, 4000), interpolation=cv2.INTER_CUBIC)
+def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4000)) -> Path:
+    """A JPEG with a camera's grain, enlarged from a small photo."""
+    pixels = cv2.resize(read(photos[0]), size, interpolation=cv2.INTER_CUBIC)
     grain = np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
     Image.fromarray(cv2.add(pixels, grain)).save(path, quality=90)
     return path

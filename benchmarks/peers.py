@@ -6,13 +6,15 @@ import time
 import warnings
 from typing import Any
 
-import cv2
 import numpy as np
 from PIL import Image
 
 
 def opencv(paths: list[str]) -> float:
     """Seconds for fine-grained saliency on these photos."""
+    import cv2
+
+    cv2.setNumThreads(1)
     photos = [cv2.imread(path) for path in paths]
     saliency = cv2.saliency.StaticSaliencyFineGrained_create()  # type: ignore[attr-defined]
     saliency.computeSaliency(photos[0])
@@ -24,8 +26,10 @@ def opencv(paths: list[str]) -> float:
 
 def pysodmetrics(pairs: list[list[str]]) -> dict[str, Any]:
     """The scores of these (map, mask) files, and the seconds that they took."""
+    import cv2
     import py_sod_metrics as sod
 
+    cv2.setNumThreads(1)
     warnings.simplefilter("ignore")
     metrics = [sod.Fmeasure(), sod.MAE(), sod.Smeasure(), sod.Emeasure(), sod.WeightedFmeasure()]
     arrays = [[np.asarray(Image.open(path).convert("L")) for path in pair] for pair in pairs]
@@ -48,7 +52,15 @@ def pysodmetrics(pairs: list[list[str]]) -> dict[str, Any]:
     return {"seconds": elapsed, "scores": {name: float(value) for name, value in scores.items()}}
 
 
+def smartcrop(request: list[Any]) -> list[int]:
+    """The corner of its best window of this width and height, which it is not allowed to shrink."""
+    from smartcrop import SmartCrop
+
+    path, width, height = request
+    best = SmartCrop().crop(Image.open(path).convert("RGB"), width, height, min_scale=1)["top_crop"]
+    return [int(best["x"]), int(best["y"])]
+
+
 if __name__ == "__main__":
-    cv2.setNumThreads(1)
     for line in sys.stdin:
         print(json.dumps(globals()[sys.argv[1]](json.loads(line))), flush=True)

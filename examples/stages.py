@@ -20,7 +20,8 @@ from saliency_lib.parameters import Dsp
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
 from saliency_lib.toolkit.photo import Photo, superpixels
-from saljob.commands.export import render
+from saljob.commands.export.look import Look
+from saljob.commands.export.render import drawn
 from saljob.datasets.decode import Picture
 
 _BLUE = np.array([0, 114, 178], np.uint8)
@@ -84,7 +85,7 @@ def outputs(rgb: Bytes) -> Panels:
         "w2ms": saliency_lib.w2ms(rgb),
         "dsp": saliency_lib.dsp(rgb),
         "net": saliency,
-        "net as cut-out": render.cutout(picture, saliency, None),
+        "net as cut-out": drawn(Look("cutout"), saliency, True, picture),
     }
 
 

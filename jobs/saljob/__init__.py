@@ -12,6 +12,7 @@ from saljob.errors import DamagedStore, SaljobError
 if TYPE_CHECKING:
     from saljob.commands.evaluate.command import evaluate
     from saljob.commands.export.command import export
+    from saljob.commands.export.table import table
     from saljob.commands.maintain.reclaim import reclaim
     from saljob.commands.maintain.status import status
     from saljob.commands.run.command import run
@@ -19,7 +20,18 @@ if TYPE_CHECKING:
     from saljob.store.reader import open
 
 __version__ = "0.1.0"
-__all__ = ["DamagedStore", "SaljobError", "evaluate", "export", "open", "reclaim", "run", "status", "train"]
+__all__ = [
+    "DamagedStore",
+    "SaljobError",
+    "evaluate",
+    "export",
+    "open",
+    "reclaim",
+    "run",
+    "status",
+    "table",
+    "train",
+]
 
 # Imported on first use, so that `saljob --help` does not wait for Dask and Zarr.
 _HOMES = {
@@ -29,6 +41,7 @@ _HOMES = {
     "reclaim": "commands.maintain.reclaim",
     "run": "commands.run.command",
     "status": "commands.maintain.status",
+    "table": "commands.export.table",
     "train": "commands.train.command",
 }
 

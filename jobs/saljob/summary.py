@@ -58,6 +58,8 @@ class Summary(_Always, total=False):
     passed_over_kinds: dict[str, int]
     empty_masks: list[str]
     freed_bytes: int
+    outdated: int  # exported files, or samples in shards, whose images have gone
+    pruned: int
 
 
 def failures_of(image: str, labels: Iterable[str], reason: str) -> list[Failure]:
@@ -122,6 +124,12 @@ def remarks(summary: Summary, examples: int = 5) -> list[str]:
     ]
     if summary.get("empty_masks"):
         lines.append(f"Masks with no object, scored as such: {some(summary['empty_masks'])}.")
+    if summary.get("outdated"):
+        lines.append(
+            f"Exported earlier, of images that have gone; --prune deletes them: {summary['outdated']:,}."
+        )
+    if summary.get("pruned"):
+        lines.append(f"Deleted, since their images have gone: {summary['pruned']:,}.")
     if summary.get("passed_over"):
         lines.append(f"Passed over as hidden or not images: {counted_kinds(summary['passed_over_kinds'])}.")
     return lines

@@ -76,6 +76,16 @@ def test_from_s3_to_s3_equals_a_local_run(bucket, local, tmp_path):
     assert s3.KEY.encode() not in everything and s3.SECRET.encode() not in everything
 
 
+def test_export_and_table_go_to_a_bucket(bucket, local, tmp_path):
+    cli("run", local / "images", "--method", "ft", "--workers", 1)
+    for exported in (12, 0):
+        summary = cli_json("export", "saliency.zarr", "s3://bucket/published", env=ENV)
+        assert summary["methods"]["ft"]["exported"] == exported
+    cli("table", "saliency.zarr", "s3://bucket/facts.csv", env=ENV)
+    assert len(keys(bucket, "published/")) == 13 and f"published/{ODD_NAME}" in keys(bucket, "published/")
+    assert bucket.get_object(Bucket="bucket", Key="facts.csv")["Body"].read().count(b"\n") == 13
+
+
 def test_listings_are_paged_and_edits_noticed(bucket):
     small = encoded(scene(0, (8, 8))[0])
     for i in range(1030):

@@ -12,7 +12,7 @@ import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 from skimage import data
 
-from saljob.commands.export.png import encode_png
+from saljob.commands.export.encode import encode_png
 from saljob.datasets import decode as decoding
 from saljob.datasets.decode import decode
 from saljob.datasets.grey import decode_map

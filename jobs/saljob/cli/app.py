@@ -35,6 +35,11 @@ Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [defaul
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A running Dask scheduler, or its file.")]
 Report = Annotated[str | None, Option(metavar="DIR", help="Write an HTML report, tables and figures here.")]
 Photos = Annotated[str | None, Option(metavar="DIR", help="The photos. [default: where the store says]")]
+Threshold = Annotated[
+    int | None,
+    Option(metavar="LEVEL", help="Object is above this. [default: a half for networks, else Otsu's]"),
+]
+Matte = Annotated[bool, Option("--matte", help="Take the maps for probabilities, as a network's are.")]
 MaskLevel = Annotated[
     int | None,
     Option(metavar="LEVEL", min=0, max=254, help="A mask is object above this. [default: by the masks]"),
@@ -133,21 +138,47 @@ def evaluate(
 @command()
 def export(
     store: Store,
-    directory: Annotated[str, Argument(metavar="DIR", help="Where to write the PNG files.")],
+    directory: Annotated[str, Argument(metavar="DESTINATION", help="A folder, as a path or URL.")],
     method: Annotated[
         str | None, Option(metavar="NAME", help="[default: all, a subfolder each if several]")
     ] = None,
-    kind: Annotated[str, Option("--as", metavar="map|mask|overlay|cutout", help="What to write.")] = "map",
-    images: Photos = None,
-    threshold: Annotated[
-        int | None, Option(metavar="LEVEL", help="Object is above this. [default: Otsu's]")
+    kind: Annotated[str, Option("--as", metavar="map|mask|overlay|cutout|crop", help="What to write.")] = "map",
+    background: Annotated[
+        str | None, Option(metavar="COLOUR", help="Behind a cut-out. [default: none; white for jpg]")
     ] = None,
+    trim: Annotated[bool, Option("--trim", help="Keep only the object and a margin.")] = False,
+    aspect: Annotated[str | None, Option(metavar="W:H", help="Of a crop. [default: 1:1]")] = None,
+    size: Annotated[
+        int | None, Option(metavar="PIXELS", help="The longer side. [default: the photo's]")
+    ] = None,
+    format: Annotated[str, Option(metavar="png|jpg|webp", help="The files' format.")] = "png",
+    threshold: Threshold = None,
+    matte: Matte = False,
     boxes: Annotated[bool, Option("--boxes", help="Also write each object's box to objects.csv.")] = False,
+    shards: Annotated[bool, Option("--shards", help="Pack the files into WebDataset's tar shards.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Delete exported files whose images have gone.")] = False,
+    images: Photos = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Write maps, masks, overlays or cut-outs as PNG files."""
+    """Write maps, masks, overlays, cut-outs or crops."""
     _carry_out("export", **locals())
+
+
+@command()
+def table(
+    store: Store,
+    file: Annotated[str, Argument(metavar="FILE", help="A .csv or .parquet file, as a path or URL.")],
+    method: Annotated[str | None, Option(metavar="NAME", help="[default: all]")] = None,
+    threshold: Threshold = None,
+    matte: Matte = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Write a row per image and method: the object's box, its share, and how sure the map is."""
+    _carry_out("table", **locals())
 
 
 @command()

@@ -16,7 +16,7 @@ from saljob.methods.method import spelled
 from saljob.summary import MethodSummary, Summary, best_value, grouped_failures, remarks
 
 _PLAIN_LINE_SECONDS = 5
-_COUNTS = ("images", "computed", "reused", "maps", "exported", "deleted", "failed")
+_COUNTS = ("images", "computed", "exported", "reused", "maps", "deleted", "failed")
 _SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
 _WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
 

@@ -59,6 +59,7 @@ class Maps(Dataset[Bytes]):
     reader: MapReader
     label: str
     is_derived: bool = False  # made from other maps
+    is_probability: bool = False  # and not stretched to fill the range
     milliseconds: float | None = None  # the mean time that one took
 
     @classmethod

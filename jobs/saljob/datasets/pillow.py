@@ -11,18 +11,18 @@ from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Image", "ImageCms", "ImageFile", "PngImagePlugin", "TiffImagePlugin"]
+__all__ = ["Image", "ImageCms", "ImageColor", "ImageFile", "PngImagePlugin", "TiffImagePlugin"]
 
 # Not every format of Pillow's: some of the others start outside programs.
 _PLUGINS = ("Jpeg", "Png", "Tiff", "Bmp", "WebP", "Avif", "Gif", "Ppm", "Jpeg2K")
 _NAME = "saljob_pillow"
 
 if TYPE_CHECKING:
-    from PIL import Image, ImageCms, ImageFile, PngImagePlugin, TiffImagePlugin
+    from PIL import Image, ImageCms, ImageColor, ImageFile, PngImagePlugin, TiffImagePlugin
 else:
     _spec = spec_from_file_location(_NAME, find_spec("PIL").origin)
     _spec.loader.exec_module(sys.modules.setdefault(_NAME, module_from_spec(_spec)))
-    Image, ImageCms, ImageFile, PngImagePlugin, TiffImagePlugin = (
+    Image, ImageCms, ImageColor, ImageFile, PngImagePlugin, TiffImagePlugin = (
         import_module(f"{_NAME}.{module}") for module in __all__
     )
 

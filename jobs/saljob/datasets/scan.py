@@ -13,12 +13,11 @@ import numpy as np
 
 from saljob.datasets.dataset import Dataset, Objects
 from saljob.datasets.files import PhotoFiles
+from saljob.datasets.manifest import MANIFEST, read_manifest
 from saljob.errors import CAMERA_RAW, SaljobError
 from saljob.storage.folder import File, Folder, Location
 from saljob.storage.location import existing_folder, folder_at
 from saljob.summary import counted_kinds
-
-EXPORT_MARKER = ".saljob-export"
 
 _READ = {
     "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "tif", "tiff", "bmp", "dib", "webp",
@@ -161,7 +160,7 @@ def _pictures_among(
             refused[name.encode(errors="surrogateescape").decode(errors="backslashreplace")] = reason
         else:
             passed_over["hidden" if base.startswith(".") else _spelled_kind(kind)] += 1
-            if base == EXPORT_MARKER and parent:
+            if base == MANIFEST and parent:
                 exports.append(f"{parent}/")
     order = sorted(range(len(names)), key=names.__getitem__)
     listing = Dataset(
@@ -174,8 +173,17 @@ def _pictures_among(
         passed_over=passed_over,
         out_of_reach=tuple(out_of_reach),
     )
-    if exports:
-        listing = listing.only(np.array([not name.startswith(tuple(exports)) for name in listing.names], bool))
+    for prefix in exports:
+        manifest = read_manifest(folder, prefix + MANIFEST)
+        is_exported = np.array(
+            [
+                name.startswith(prefix) and (not manifest or name[len(prefix) :] in manifest.files)
+                for name in listing.names
+            ],
+            bool,
+        )
+        listing = listing.only(~is_exported)
+        passed_over += Counter(exported=int(is_exported.sum()))
     if not len(listing.names):
         but = "".join(f" that can be read ({name}: {reason})" for name, reason in [*refused.items()][:1])
         only = f", only {counted_kinds(passed_over)}" if passed_over and not but else ""

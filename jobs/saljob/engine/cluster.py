@@ -7,7 +7,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from saljob.engine import worker
 from saljob.engine.task import Check, Item, Items, ProgressHook, Result, Task
@@ -16,10 +16,39 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class Cluster(ABC):
-    """Dask workers, which serve any number of jobs in turn."""
+class Engine(ABC):
+    """It serves any number of jobs in turn."""
 
     is_local: bool  # its workers are our own, on this machine
+
+    def run(
+        self,
+        task: Task[Item, Result],
+        items: Items[Item],
+        progress: ProgressHook | None = None,
+        checks: Callable[[], Iterable[Check]] = list,
+        into: Result | None = None,
+    ) -> Result:
+        """The sum of the task's results, which are added `into` another as they arrive.
+
+        `checks` gives those for workers that may be on other hosts.
+        """
+        total = task.result() if into is None else into
+        return self.add_up(task, items, progress, checks, total) if len(items) else total
+
+    @abstractmethod
+    def add_up(
+        self,
+        task: Task[Item, Result],
+        items: Items[Item],
+        progress: ProgressHook | None,
+        checks: Callable[[], Iterable[Check]],
+        total: Any,
+    ) -> Result: ...
+
+
+class Cluster(Engine):
+    """Dask's workers."""
 
     @abstractmethod
     def connect(self, job: bytes, items: int) -> Client:
@@ -29,22 +58,20 @@ class Cluster(ABC):
     def threads(self) -> dict[str, int]:
         """The threads of each worker, now."""
 
-    def run(
+    def add_up(
         self,
         task: Task[Item, Result],
         items: Items[Item],
-        progress: ProgressHook | None = None,
-        checks: Callable[[], Iterable[Check]] = list,
+        progress: ProgressHook | None,
+        checks: Callable[[], Iterable[Check]],
+        total: Any,
     ) -> Result:
-        """The sum of the task's results. `checks` gives those for workers that may be on other hosts."""
-        if not len(items):
-            return task.result()
         from saljob.engine.dispatch import Dispatcher  # Dask takes longer to import than an idle run to finish
 
         job = pickle.dumps((secrets.token_hex(8), task, [] if self.is_local else list(checks())))
         client = self.connect(job, len(items))
         try:
-            return Dispatcher(client, self.threads, self.is_local, job, task, items).run(progress)
+            return Dispatcher(client, self.threads, self.is_local, job, task, items).run(total, progress)
         finally:
             self.forget(client, job)
 

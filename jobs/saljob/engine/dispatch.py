@@ -14,7 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Generic
+from typing import Any, Generic
 
 from distributed import Client, Future, KilledWorker, futures_of
 
@@ -54,9 +54,10 @@ class Dispatcher(Generic[Item, Result]):
         self._unfit: dict[str, str] = {}
         self._workers: dict[str, int] = {}
         self._next_census = 0.0
-        self._total, self._done = task.result(), 0
+        self._done = 0
 
-    def run(self, progress: ProgressHook | None) -> Result:
+    def run(self, total: Any, progress: ProgressHook | None) -> Result:
+        self._total = total
         try:
             while self._partitions or self._out or self._halves or self._suspects:
                 if progress:

@@ -1,27 +1,46 @@
 """Threads of this process, for light tasks that let go of the interpreter's lock: they need no start-up."""
 
 import copy
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from typing import Any
 
-from saljob.engine.partitions import Partitions
-from saljob.engine.task import Item, Items, ProgressHook, Result, Task, TimeBox
+import numpy as np
+
+from saljob.engine.cluster import Engine
+from saljob.engine.task import Check, Item, Items, ProgressHook, Result, Task, TimeBox
+
+_PARTITION_SIZE = 30_000_000  # of its items together, where each counts for at least the following
+_LEAST_SIZE = 100_000
 
 
-def run_on_threads(
-    count: int, task: Task[Item, Result], items: Items[Item], progress: ProgressHook | None
-) -> Result:
-    def process(part: range) -> Result:
-        return copy.deepcopy(task).process(TimeBox(items[part.start : part.stop], float("inf")), prepared)
+class Threads(Engine):
+    is_local = True
 
-    partitions, parts, total = Partitions(items.sizes), [], task.result()
-    while partitions:
-        parts.append(partitions.take(count))
-    with ExitStack() as cleanup:
-        prepared, threads = task.prepare(cleanup), ThreadPoolExecutor(count)
-        cleanup.callback(threads.shutdown, wait=False, cancel_futures=True)
-        for part, result in zip(parts, threads.map(process, parts)):
-            total += result
-            if progress:
-                progress(part.stop, len(items))
-    return total
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def add_up(
+        self,
+        task: Task[Item, Result],
+        items: Items[Item],
+        progress: ProgressHook | None,
+        checks: Callable[[], Iterable[Check]],
+        total: Any,
+    ) -> Result:
+        def process(part: range) -> Result:
+            return copy.deepcopy(task).process(TimeBox(items[part.start : part.stop], float("inf")), prepared)
+
+        before = np.maximum(items.sizes, _LEAST_SIZE).cumsum()
+        numbers = (before - 1) // min(_PARTITION_SIZE, before[-1] // (4 * self._count) + 1)
+        starts = np.unique(numbers, return_index=True)[1].tolist()
+        parts = list(map(range, starts, [*starts[1:], len(items)]))
+        with ExitStack() as cleanup:
+            prepared, threads = task.prepare(cleanup), ThreadPoolExecutor(self._count)
+            cleanup.callback(threads.shutdown, cancel_futures=True)
+            for part, result in zip(parts, threads.map(process, parts)):
+                total += result
+                if progress:
+                    progress(part.stop, len(items))
+        return total

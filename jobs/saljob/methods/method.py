@@ -31,6 +31,7 @@ class Method(ABC):
     """A method with its parameters. It is small, and travels to the workers, which `load` it."""
 
     needs_whole_picture: ClassVar[bool] = False  # and not a reduced one of a large photo
+    gives_probabilities: ClassVar[bool] = False
 
     name: str
     version: int  # changes whenever its code or weights change the maps
@@ -50,7 +51,8 @@ class Method(ABC):
         `restarts` counts the times that a data file of the method has changed.
         """
         facts = {"method": self.name, "version": self.version, "parameters": {**self.defaults, **self.changes}}
-        return {**facts, "restarts": restarts, "recipe": digest_json([facts, 1 + restarts])}
+        recipe = digest_json([facts, 1 + restarts])
+        return {**facts, "probability": self.gives_probabilities, "restarts": restarts, "recipe": recipe}
 
     def with_parameters(self, values: dict[str, Any]) -> Self:
         try:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 class NetworkMethod(Method):
     """Nothing is preloaded: neither ONNX Runtime nor CUDA survives a fork."""
 
+    gives_probabilities = True
+
     on_gpu: bool
 
     @abstractmethod

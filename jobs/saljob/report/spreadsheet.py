@@ -1,20 +1,15 @@
-"""CSV files in which text stays text."""
+"""CSV in which text stays text."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-from saljob.storage.local import LocalFolder
+import io
+from collections.abc import Iterable
 
 
-@contextmanager
-def csv_writer(folder: LocalFolder, name: str) -> Iterator[Callable[[Iterable[object]], object]]:
-    path = Path(folder.location, name)
-    path.unlink(missing_ok=True)  # it could be a link to somewhere else
-    with path.open("x", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.writer(file)
-        yield lambda row: writer.writerow(map(_cell, row))
+def csv_of(rows: Iterable[Iterable[object]]) -> bytes:
+    with io.TextIOWrapper(file := io.BytesIO(), "utf-8", "backslashreplace", newline="") as text:
+        csv.writer(text).writerows(map(_cell, row) for row in rows)
+        text.flush()
+        return file.getvalue()
 
 
 def _cell(value: object) -> object:

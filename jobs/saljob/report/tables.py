@@ -1,10 +1,11 @@
 """The tables beside the page."""
 
 import json
+from collections.abc import Iterator
 
 from saliency_lib.metrics.image import CURVES, SCALARS
 from saljob.report.findings import Findings
-from saljob.report.spreadsheet import csv_writer
+from saljob.report.spreadsheet import csv_of
 from saljob.report.statistics import Estimate
 from saljob.storage.local import LocalFolder
 from saljob.summary import counted, lower_is_better
@@ -47,35 +48,37 @@ Estimates = dict[str, dict[str, Estimate]]
 
 def write_tables(folder: LocalFolder, findings: Findings, estimates: Estimates) -> None:
     folder.write("summary.json", json.dumps(findings.summary, indent=1).encode())
-    _write_summary_csv(folder, findings, estimates)
-    if not estimates:
-        return
-    scored = len(findings.scores.numbers)
-    folder.write("summary.tex", _latex(estimates, scored).encode(errors="backslashreplace"))
-    with csv_writer(folder, "per_image.csv") as write_row:
-        write_row(["image", "method", *SCALARS])
-        for number, scores in zip(*findings.per_image):
-            for label, row in zip(estimates, scores.round(6).tolist()):
-                write_row([findings.names[number], label, *row])
-    with csv_writer(folder, "curves.csv") as write_row:
-        write_row(["method", "threshold", *CURVES, "images"])
-        for label in estimates:
-            for threshold, point in enumerate(zip(*findings.scores.curves(label).values())):
-                write_row([label, threshold, *point, scored])
+    folder.write("summary.csv", csv_of(_summary_rows(findings, estimates)))
+    if estimates:
+        folder.write(
+            "summary.tex", _latex(estimates, len(findings.scores.numbers)).encode(errors="backslashreplace")
+        )
+        folder.write("per_image.csv", csv_of(_image_rows(findings)))
+        folder.write("curves.csv", csv_of(_curve_rows(findings)))
 
 
-def _write_summary_csv(folder: LocalFolder, findings: Findings, estimates: Estimates) -> None:
-    scores = [*HEADLINE_SCORES, *OTHER_SCORES] if estimates else []
-    milliseconds = findings.milliseconds()
-    with csv_writer(folder, "summary.csv") as write_row:
-        extras = [f"{score}_{part}" for score in scores for part in ("ci95", "p")]
-        write_row(["method", "images", "failed", "scored", "ms_per_image", *scores, *extras])
-        for label, method in findings.summary["methods"].items():
-            cells = [estimates[label][score] for score in scores]
-            counts = method["images"], method["failed"], method.get("scored", 0), milliseconds.get(label)
-            write_row(
-                [label, *counts, *(c.value for c in cells), *(x for c in cells for x in (c.margin, c.p_value))]
-            )
+def _summary_rows(findings: Findings, estimates: Estimates) -> Iterator[list[object]]:
+    scores, milliseconds = [*HEADLINE_SCORES, *OTHER_SCORES] if estimates else [], findings.milliseconds()
+    extras = [f"{score}_{part}" for score in scores for part in ("ci95", "p")]
+    yield ["method", "images", "failed", "scored", "ms_per_image", *scores, *extras]
+    for label, method in findings.summary["methods"].items():
+        cells = [estimates[label][score] for score in scores]
+        counts = method["images"], method["failed"], method.get("scored", 0), milliseconds.get(label)
+        yield [label, *counts, *(c.value for c in cells), *(x for c in cells for x in (c.margin, c.p_value))]
+
+
+def _image_rows(findings: Findings) -> Iterator[list[object]]:
+    yield ["image", "method", *SCALARS]
+    for number, scores in zip(*findings.per_image):
+        for maps, row in zip(findings.maps, scores.round(6).tolist()):
+            yield [findings.names[number], maps.label, *row]
+
+
+def _curve_rows(findings: Findings) -> Iterator[list[object]]:
+    yield ["method", "threshold", *CURVES, "images"]
+    for maps in findings.maps:
+        for threshold, point in enumerate(zip(*findings.scores.curves(maps.label).values())):
+            yield [maps.label, threshold, *point, len(findings.scores.numbers)]
 
 
 def _latex(estimates: Estimates, images: int) -> str:

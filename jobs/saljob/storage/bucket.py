@@ -86,7 +86,7 @@ class BucketFolder(Folder):
             listing = obstore.list_with_delimiter(self._store, self._key("") or None)
         return sorted(prefix.rpartition("/")[2] for prefix in listing["common_prefixes"])
 
-    def write(self, name: str, data: bytes | memoryview) -> None:
+    def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
         with self._plain_errors():
             obstore.put(self._store, self._key(name), data, use_multipart=False)
 

@@ -73,8 +73,8 @@ class Folder(ABC):
     def subfolders(self) -> list[str]: ...
 
     @abstractmethod
-    def write(self, name: str, data: bytes | memoryview) -> None:
-        """Whole or not at all, and safe on disk once this returns."""
+    def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
+        """Whole or not at all. If `durable`, it is safe from a power cut once this returns."""
 
     @abstractmethod
     def delete(self, name: str) -> None: ...

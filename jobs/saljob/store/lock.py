@@ -27,21 +27,21 @@ _VISIBILITY_SECONDS = 3  # a network file system may take a moment to show a new
 class Lock:
     """The lock file starts with `token`, so a worker that reads it there sees the driver's own store."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder, self.token = folder, secrets.token_hex(16)
+    def __init__(self, folder: Folder, name: str) -> None:
+        self.folder, self.name, self.token = folder, name, secrets.token_hex(16)
 
     def is_held(self) -> bool:
         try:
-            return self.folder.read(LOCK).startswith(self.token.encode())
+            return self.folder.read(self.name).startswith(self.token.encode())
         except (FileNotFoundError, NotADirectoryError):
             return False
 
-    def await_sight(self) -> None:
+    def await_sight(self, called: str = "store") -> None:
         """For a worker, before it writes."""
         deadline = time.monotonic() + _VISIBILITY_SECONDS
         while not self.is_held():
             if time.monotonic() > deadline:
-                raise SaljobError(f"cannot see the driver's store at {self.folder}")
+                raise SaljobError(f"cannot see the driver's {called} at {self.folder}")
             time.sleep(0.1)
 
     def confirm(self) -> None:
@@ -49,26 +49,25 @@ class Lock:
             raise SaljobError(f"{self.folder} was removed, or taken over by another run")
 
 
-def locked(folder: Folder) -> AbstractContextManager[Lock]:
-    return _lease(cast("BucketFolder", folder)) if folder.is_remote else _file_lock(folder)
-
-
-def _busy(folder: Folder) -> SaljobError:
-    return SaljobError(f"another run is writing to {folder}; wait for it, or choose another --out")
+def locked(folder: Folder, name: str = LOCK) -> AbstractContextManager[Lock]:
+    busy = SaljobError(f"another run is writing to {folder}; wait for it, or choose another place")
+    return (
+        _lease(cast("BucketFolder", folder), name, busy) if folder.is_remote else _file_lock(folder, name, busy)
+    )
 
 
 @contextmanager
-def _file_lock(folder: Folder) -> Iterator[Lock]:
+def _file_lock(folder: Folder, name: str, busy: SaljobError) -> Iterator[Lock]:
     """The system lets go of it when its holder dies."""
-    path, lock = Path(folder.location, LOCK), Lock(folder)
+    path, lock = Path(folder.location, name), Lock(folder, name)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", buffering=1) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                raise _busy(folder)  # its holder has just deleted it, and a third may have the new one
+                raise busy  # its holder has just deleted it, and a third may have the new one
         except (BlockingIOError, FileNotFoundError):
-            raise _busy(folder) from None
+            raise busy from None
         try:
             file.truncate(0)
             print(lock.token, file=file)
@@ -79,24 +78,24 @@ def _file_lock(folder: Folder) -> Iterator[Lock]:
 
 
 @contextmanager
-def _lease(folder: BucketFolder) -> Iterator[Lock]:
+def _lease(folder: BucketFolder, name: str, busy: SaljobError) -> Iterator[Lock]:
     """Its holder rewrites it every few seconds. One that stays unchanged is taken over."""
-    lock, released = Lock(folder), threading.Event()
-    found = folder.version(LOCK)
+    lock, released = Lock(folder, name), threading.Event()
+    found = folder.version(name)
     for _ in range(_MISSED_BEATS * _BEAT_SECONDS if found else 0):
         time.sleep(1)
-        if folder.version(LOCK) != found:
-            raise _busy(folder)
+        if folder.version(name) != found:
+            raise busy
     # A retried request fails if the first try got through, so the file itself has the last word.
-    if not folder.swap(LOCK, lock.token.encode(), found) and not lock.is_held():
-        raise _busy(folder)
+    if not folder.swap(name, lock.token.encode(), found) and not lock.is_held():
+        raise busy
 
     def keep_alive() -> None:
         while not released.wait(_BEAT_SECONDS):
             with suppress(OSError):
-                version = folder.version(LOCK)
+                version = folder.version(name)
                 if lock.is_held():
-                    folder.swap(LOCK, f"{lock.token} {time.time()}".encode(), version)
+                    folder.swap(name, f"{lock.token} {time.time()}".encode(), version)
 
     heartbeat = threading.Thread(target=keep_alive, daemon=True)
     heartbeat.start()
@@ -107,4 +106,4 @@ def _lease(folder: BucketFolder) -> Iterator[Lock]:
         heartbeat.join(1)
         with suppress(OSError):
             if lock.is_held():
-                folder.delete(LOCK)
+                folder.delete(name)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from saljob.storage.location import folder_at
 from saljob.store.arrays import METADATA
 from saljob.store.index import Rows
 from saljob.store.loader import MapLoader, Place, places_of
+from saljob.store.method import StoredMethod
 from saljob.store.root import Root
 from saljob.store.segments import segment_path
 
@@ -44,27 +45,27 @@ class StoredMapReader(MapReader):
 
 @dataclass(frozen=True, kw_only=True)
 class StoredMaps(Maps):
-    """Named as their images are."""
+    """Named as their images are. Their sizes are in pixels, and their stamps are their checksums."""
 
-    home: str | None  # where the photos were at the last run
+    home: str | None = None  # where the photos were at the last run
 
     @classmethod
-    def of(cls, label: str, method: Folder, names: NDArray[np.object_], rows: Rows, home: str | None) -> Self:
+    def of(cls, label: str, method: StoredMethod, names: NDArray[np.object_], rows: Rows) -> Self:
         times = rows["microseconds"][rows["segment"] != 0]
         return cls(
-            reader=StoredMapReader(method),
+            reader=StoredMapReader(method.folder),
             names=names,
             addresses=places_of(rows),
             sizes=np.zeros(len(rows), np.int64),
-            stamps=rows["segment"] + rows["position"],
+            stamps=np.zeros(len(rows), np.uint64),
             label=label,
             is_derived=bool(rows["coarse"].any()),
+            is_probability=method.attributes.get("probability", False),
             milliseconds=float(times.mean()) / 1000 if len(times) else None,
-            home=home,
         )
 
     def reading_order(self) -> NDArray[np.intp]:
-        return np.argsort(self.stamps)
+        return np.lexsort(np.array([(place.position, place.segment) for place in self.addresses], np.uint64).T)
 
     def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
         names = names_within(folder_at(self.home), images.folder, images.names) if self.home else images.names
@@ -103,11 +104,12 @@ def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:
         if label not in methods:
             raise SaljobError(f"{root.folder} has no method {label!r}; it has: {', '.join(methods) or 'none'}")
         try:
-            names, rows = methods[label].current()
+            rows, contents = methods[label].current()
         except DamagedStore as error:
             raise DamagedStore(f"{error}; `saljob status --verify` and another run repair that") from None
         if len(rows):
-            found.append(StoredMaps.of(label, methods[label].folder, names, rows, root.images))
+            maps = StoredMaps.of(label, methods[label], contents["name"], rows)
+            found.append(replace(maps, sizes=contents["pixels"], stamps=contents["checksum"], home=root.images))
     if not found:
         raise SaljobError(f"{root.folder} holds no maps yet")
     return found

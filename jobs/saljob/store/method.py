@@ -1,5 +1,6 @@
 """One method's part of a store: its segments, its index and its summary."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ from saljob.store.arrays import METADATA, Attributes, read_attributes, shard_nam
 from saljob.store.index import Rows, StoredIndex
 from saljob.store.segments import Origin, Segment, SegmentReader, SegmentWriter, segment_folder
 
+Contents = NDArray[np.void]
+_CONTENT = np.dtype([("name", object), ("pixels", "i8"), ("checksum", "u8")])
 DECODING = 2  # the rules by which files became pictures; a change needs its part in commands/run/migration.py
 _DAMAGE_MARKER = "damaged"
 _REQUIRED = {"method", "parameters", "version", "recipe", "run", "indexed"}
@@ -70,26 +73,34 @@ class StoredMethod:
                 return self._stored_index().bucket_of(key)
         return self.rows()
 
-    def current(self) -> tuple[NDArray[np.object_], Rows]:
-        """The names and rows of the images now in the collection, sorted by name."""
+    def current(self) -> tuple[Rows, Contents]:
+        """Of the images now in the collection, sorted by name."""
         rows = index.current(self.rows())
         try:
-            names = self.names_of(rows)
+            contents = self.contents_of(rows)
         except DamagedStore:
             if self.refresh():
                 return self.current()
             raise
-        order = np.argsort(names)
-        return names[order], rows[order]
+        order = np.argsort(contents["name"])
+        return rows[order], contents[order]
 
-    def names_of(self, rows: Rows, if_damaged: str | None = None) -> NDArray[np.object_]:
-        """Each row's image name, which only its segment has."""
-        names = np.full(len(rows), if_damaged, object)
+    def contents_of(self, rows: Rows, *, or_blank: bool = False) -> Contents:
+        """What only each row's segment knows. If that is damaged, `or_blank` gives an empty name."""
+        contents = np.zeros(len(rows), _CONTENT)
+        contents["name"] = ""
         for segment, members in index.by_segment(rows).items():
-            with suppress(*([] if if_damaged is None else [DamagedStore])):
-                entries = Segment(self.folder, segment).entries
-                names[members] = [entries[position]["name"] for position in rows["position"][members].tolist()]
-        return names
+            with suppress(*[DamagedStore] * or_blank):
+                entries = map(
+                    Segment(self.folder, segment).entries.__getitem__, rows["position"][members].tolist()
+                )
+                contents[members] = [
+                    (each["name"], math.prod(each["shape"]), each["checksum"]) for each in entries
+                ]
+        return contents
+
+    def names_of(self, rows: Rows) -> NDArray[np.object_]:
+        return self.contents_of(rows, or_blank=True)["name"]
 
     def without_damaged(self, rows: Rows) -> Rows:
         """Less those whose segment is gone, or was found damaged."""

@@ -77,7 +77,7 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
     def __iter__(self) -> Iterator[str]:
         with self._lock:
             self._rows = None
-            return iter(self._method.current()[0].tolist())
+            return iter(self._method.current()[1]["name"].tolist())
 
     def __len__(self) -> int:
         with self._lock:

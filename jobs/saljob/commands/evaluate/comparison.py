@@ -13,7 +13,7 @@ from saljob.datasets.maps import Maps
 from saljob.datasets.masks import as_masks
 from saljob.datasets.pairing import Pairing, pair, split_photos_and_masks
 from saljob.datasets.scan import scan, scan_images
-from saljob.engine.cluster import Cluster
+from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook
 from saljob.errors import SaljobError
 from saljob.report.findings import Column, Findings
@@ -46,7 +46,7 @@ class Comparison:
         if not self._common.any():
             raise SaljobError("no image has a mask and a map in every source, so there is nothing to compare")
 
-    def score(self, cluster: Cluster, progress: ProgressHook | None, for_report: bool) -> Findings:
+    def score(self, cluster: Engine, progress: ProgressHook | None, for_report: bool) -> Findings:
         masks = self._masks.only(self._common)
         chosen = [
             maps.only(pairing.partner[self._common]) for maps, pairing in zip(self._sources, self._pairings)

@@ -1,1 +1,1 @@
-"""`saljob export`."""
+"""`saljob export` and `saljob table`."""

@@ -1,26 +1,39 @@
-"""`saljob export`. It runs on threads of this process: the encoders let go of the interpreter's lock."""
+"""`saljob export`."""
 
-import cv2
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from saljob.commands.export.destination import claim, file_names
-from saljob.commands.export.render import Box
-from saljob.commands.export.task import MapItem, WriteFiles
+from saljob.commands.export import plan
+from saljob.commands.export.destination import Destination, check_place
+from saljob.commands.export.look import Look
+from saljob.commands.export.objects import Box
+from saljob.commands.export.task import WriteFiles, Written
 from saljob.datasets.files import PhotoFiles
-from saljob.engine.choose import check_workers
-from saljob.engine.task import Items, ProgressHook
-from saljob.engine.threads import run_on_threads
+from saljob.datasets.manifest import PENDING, Exported
+from saljob.datasets.maps import Maps
+from saljob.engine.choose import cluster_for
+from saljob.engine.task import Check, Items, ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
-from saljob.report.spreadsheet import csv_writer
-from saljob.storage.folder import Folder, Location
-from saljob.storage.local import LocalFolder
+from saljob.hashing import digest
+from saljob.report.spreadsheet import csv_of
+from saljob.storage.folder import Location
 from saljob.storage.location import existing_folder, folder_at
+from saljob.storage.probe import Probe
+from saljob.store.lock import locked
 from saljob.store.maps import stored_maps
 from saljob.store.root import Root
 from saljob.summary import MethodSummary, Summary, summarise
 
-KINDS = ("map", "mask", "overlay", "cutout")
-OBJECTS_FILE = "objects.csv"
+if TYPE_CHECKING:
+    from distributed import Client
+
+OBJECTS_FILE, _LOCK = "objects.csv", ".saljob-lock"
 
 
 @system_errors_explained()
@@ -32,56 +45,127 @@ def export(
     *,
     images: Location | None = None,
     threshold: int | None = None,
+    matte: bool = False,
+    background: str | None = None,
+    trim: bool = False,
+    aspect: str | None = None,
+    size: int | None = None,
+    format: str = "png",
     boxes: bool = False,
+    shards: bool = False,
+    prune: bool = False,
     workers: int | None = None,
+    scheduler: str | None = None,
+    client: Client | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
-    """Write a PNG per map below `directory`, in the images' own folder tree.
+    """Write the files that `directory`, a path or URL, lacks: one per map, in the images' own folder tree.
 
     Args:
         method: which to export. If the store has several and none is named, each gets a subfolder.
-        kind: a grey "map", a binary "mask", a heat "overlay" on the photo, or an RGBA "cutout" of it.
+        kind: a grey "map", a binary "mask", a heat "overlay" on the photo, a "cutout" or a "crop" of it.
         images: the photos, if they are no longer where the store says.
-        threshold: object is above this grey level; by default, above each map's Otsu threshold.
+        threshold: object is above this grey level; by default above a half for a network, else Otsu's.
+        matte: take any method's map for a probability, which is its own alpha.
+        background: a colour to put behind a cut-out, such as "white" or "#f5f0e6".
+        trim: keep only the object and a margin.
+        aspect: a crop's, such as "16:9"; by default it is square.
+        size: the longer side, in pixels.
+        format: "png", "jpg" or "webp".
         boxes: also write objects.csv, with each object's bounding box, centre and area.
+        shards: pack the files into WebDataset's tar shards.
+        prune: delete exported files whose images have gone.
+
+    The rest is as for `saljob.run`.
     """
-    if kind not in KINDS:
-        raise SaljobError(f"cannot export as {kind!r}; choose from {', '.join(KINDS)}")
-    if (threshold or 0) not in range(255):
-        raise SaljobError(f"the threshold must be a whole number from 0 to 254, not {threshold}")
-    check_workers(workers)
+    look = Look(kind, threshold, matte, background, trim, aspect, size, format)
     root, target = Root.existing(store), folder_at(directory)
-    if not isinstance(target, LocalFolder):
-        raise SaljobError("export writes to a local folder, not to a URL")
-    sources = stored_maps(root, [method] if method else [])
-    photos = PhotoFiles(_photo_folder(images or root.images)) if kind in ("overlay", "cutout") else None
+    # Maps alone need only libraries that let go of the interpreter's lock, and no decoder that could crash.
+    with cluster_for(workers, scheduler, client, _preload if look.needs_photos else None) as cluster:
+        sources = stored_maps(root, [method] if method else [])
+        photos = _photos_at(images or root.images) if look.needs_photos else None
+        check_place(target, sources, homes=[folder_at(place) for place in (images, root.images) if place])
+        wanted = plan.wanted_of(sources, look, shards)
+        with locked(target, _LOCK) as lock:
+            whose = sources[0].label if len(sources) == 1 else "several methods"
+            destination = Destination(target, f"the {kind}s of {whose}")
+            there = filter(destination.has, destination.files.values())
+            gone = sum(drawn[:2] not in wanted for entry in there for drawn in entry.maps)
+            kept = plan.kept_files(destination, wanted, shards=shards, boxes=boxes, prune=prune)
+            reused = {drawn[:2] for file in kept for drawn in destination.files[file].maps} & wanted.keys()
+            missing = [each for key, each in wanted.items() if key not in reused]
+            files = list(plan.shard_files(missing, kept, size)) if shards else plan.loose_files(missing)
+            planned = [Exported(item.file, PENDING, 0, [each.drawn for each in item.maps]) for item in files]
+            destination.begin([*planned, *[Exported(OBJECTS_FILE, PENDING, 0, [])] * boxes])
 
-    parts = []
-    for maps in sources:
-        files = np.array(file_names(maps.names), object)
-        files = f"{maps.folder.name}/" + files if len(sources) > 1 else files
-        columns = np.full(len(maps), maps.label, object), maps.names, maps.addresses, files, maps.sizes
-        parts.append([column[maps.reading_order()] for column in columns])
-    items = Items(MapItem, map(np.concatenate, zip(*parts)))
-    planned = [*([OBJECTS_FILE] if boxes else []), *(item.file for item in items)]
-    claim(target, planned, sources, homes=[folder_at(place) for place in (images, root.images) if place])
+            readers = {maps.label: maps.reader for maps in sources}
+            probabilities = {maps.label for maps in sources if maps.is_probability}
+            written = cluster.run(
+                WriteFiles(look, readers, probabilities, photos, lock, shards, boxes),
+                _as_items(files),
+                progress and (lambda done, total: progress(done * len(missing) // total, len(missing))),
+                lambda: _probes(sources, photos),
+                into=Written(destination.journal),
+            )
+            new: list[Exported] = destination.journal.records
+            destination.files |= {entry.file: entry for entry in new}
+            done = reused | {drawn[:2] for entry in new for drawn in entry.maps}
+            _tidy(destination, kept | {entry.file for entry in planned}, wanted, done, prune)
+            _write_boxes(destination, done, boxes)
+            destination.finish()
 
-    task = WriteFiles({maps.label: maps.reader for maps in sources}, target, kind, photos, threshold, boxes)
-    written = run_on_threads(workers or cv2.getNumberOfCPUs(), task, items, progress)
-    if boxes:
-        with csv_writer(target, OBJECTS_FILE) as write_row:
-            for row in [("image", "method", "object", *Box._fields), *sorted(written.objects)]:
-                write_row(row)
-    summary = summarise(
-        {source.label: MethodSummary(images=len(source.names)) for source in sources}, written.failures
-    )
-    for counts in summary["methods"].values():
-        counts["exported"] = counts["images"] - counts["failed"]
+    exported, old = Counter(label for label, _ in done - reused), Counter(label for label, _ in reused)
+    methods = {
+        maps.label: MethodSummary(images=len(maps), exported=exported[maps.label], reused=old[maps.label])
+        for maps in sources
+    }
+    summary = summarise(methods, written.failures)
+    summary["outdated"], summary["pruned"] = (0, gone) if prune else (gone, 0)
     return summary
 
 
-def _photo_folder(location: Location | None) -> Folder:
+def _preload() -> None:
+    import_module("saljob.commands.export.task")
+
+
+def _photos_at(location: Location | None) -> PhotoFiles:
     try:
-        return existing_folder(location or "")
+        return PhotoFiles(existing_folder(location or ""))
     except SaljobError as error:
-        raise SaljobError(f"overlays and cut-outs need the photos, but {error}; give --images") from None
+        raise SaljobError(f"overlays, cut-outs and crops need the photos, but {error}; give --images") from None
+
+
+def _as_items(files: list[plan.FileItem]) -> Items[plan.FileItem]:
+    names, maps = ([item[column] for item in files] for column in (0, 1))
+    return Items(plan.FileItem, [names, maps, np.array([item.size for item in files])])
+
+
+def _probes(sources: Sequence[Maps], photos: PhotoFiles | None) -> list[Check]:
+    of_photos = [Probe.of("photos", photos.folder, sources[0].names[:100])] if photos else []
+    return [*(maps.probe("maps") for maps in sources), *of_photos]
+
+
+def _tidy(
+    destination: Destination,
+    current: set[str],
+    wanted: dict[tuple[str, str], plan.Wanted],
+    done: set[tuple[str, str]],
+    prune: bool,
+) -> None:
+    """Delete files that others have replaced, and perhaps those whose images have gone."""
+    for entry in [entry for entry in destination.files.values() if entry.file not in current and entry.maps]:
+        still_wanted = {drawn[:2] for drawn in entry.maps if drawn[:2] in wanted}
+        if (prune or still_wanted) and still_wanted <= done:
+            destination.remove(entry.file)
+
+
+def _write_boxes(destination: Destination, done: set[tuple[str, str]], wanted: bool) -> None:
+    if wanted:
+        maps = (drawn for entry in destination.files.values() for drawn in entry.maps if drawn[:2] in done)
+        rows = {(m.image, m.label, number, *box) for m in maps for number, box in enumerate(m.boxes or [], 1)}
+        destination.folder.write(
+            OBJECTS_FILE, data := csv_of([("image", "method", "object", *Box._fields), *sorted(rows)])
+        )
+        destination.files[OBJECTS_FILE] = Exported(OBJECTS_FILE, len(data), digest(data), [])
+    elif OBJECTS_FILE in destination.files:  # it would pass for that of the new files
+        destination.remove(OBJECTS_FILE)

@@ -1,60 +1,59 @@
-"""A map as other pictures: a binary mask, a heat overlay, a cut-out, and its objects' boxes."""
+"""A map as other pictures: itself, a binary mask, a heat overlay, a cut-out or a crop."""
 
-from typing import NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes
+from saliency_lib.arrays import Bytes, resize
+from saljob.commands.export import cutout, objects
+from saljob.commands.export.look import Look
 from saljob.datasets.decode import Picture, as_seen
 
 _HEAT_OPACITY = 0.55
-_SOFT_EDGE = 24  # grey levels around the threshold, over which a cut-out fades
-_SMALLEST_OBJECT = 0.02  # of all object pixels in the picture
 
 
-class Box(NamedTuple):
-    """In pixels of the upright image."""
+def drawn(look: Look, saliency: Bytes, is_probability: bool, picture: Picture | None = None) -> Bytes:
+    """Grey, RGB or RGBA. `picture` is the photo, for the kinds that need it."""
 
-    x: int
-    y: int
-    width: int
-    height: int
-    centre_x: float
-    centre_y: float
-    area: int
+    def level() -> int:
+        return objects.level_of(saliency, is_probability or look.matte, look.threshold)
 
+    def alpha() -> Bytes:
+        if look.threshold is not None or not (is_probability or look.matte):
+            return cutout.faded_at(saliency, level())
+        own = cutout.as_alpha(saliency)
+        return own if look.matte else cutout.without_ghosts(own)
 
-def mask(saliency: Bytes, threshold: int | None) -> Bytes:
-    """255 above `threshold`, or above Otsu's threshold if that is None; else 0."""
-    return (saliency > _level(saliency, threshold)) * np.uint8(255)
+    def framed(pixels: Any) -> Bytes:
+        return _sized(np.ascontiguousarray(pixels[window]), look.size)
 
-
-def overlay(picture: Picture, saliency: Bytes) -> Bytes:
-    heat = cv2.cvtColor(cv2.applyColorMap(saliency, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
-    return np.asarray(cv2.addWeighted(heat, _HEAT_OPACITY, as_seen(picture).rgb, 1 - _HEAT_OPACITY, 0))
-
-
-def cutout(picture: Picture, saliency: Bytes, threshold: int | None) -> Bytes:
-    level = _level(saliency, threshold) + 0.5
-    edge = min(_SOFT_EDGE / 2, level, 255 - level)
-    ramp = np.interp(np.arange(256), [level - edge, level + edge], [0, 255]).round().astype(np.uint8)
-    alpha = np.asarray(cv2.LUT(saliency, ramp))
-    return np.dstack([picture.rgb, alpha if picture.alpha is None else np.minimum(alpha, picture.alpha)])
-
-
-def boxes(mask: Bytes) -> list[Box]:
-    """The mask's connected parts, largest first, without specks."""
-    _, _, statistics, centres = cv2.connectedComponentsWithStats(mask)
-    found = [
-        Box(x, y, width, height, round(centre_x, 1), round(centre_y, 1), area)
-        for (x, y, width, height, area), (centre_x, centre_y) in zip(
-            statistics[1:].tolist(), centres[1:].tolist()
+    window = objects.trimmed(saliency, level()) if look.trim else np.s_[:, :]
+    if picture is None:
+        return framed(saliency) if look.kind == "map" else objects.mask(framed(saliency), level())
+    rgb = as_seen(picture).rgb  # so that colours which the photo hides stay hidden
+    if look.kind == "overlay":
+        heat = cv2.cvtColor(cv2.applyColorMap(framed(saliency), cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
+        return np.asarray(cv2.addWeighted(heat, _HEAT_OPACITY, framed(rgb), 1 - _HEAT_OPACITY, 0))
+    if look.kind == "crop":
+        window = objects.best_window(alpha(), look.ratio)
+        return (
+            framed(rgb)
+            if picture.alpha is None
+            else cutout.cut_out(framed(rgb), framed(picture.alpha), look.colour)
         )
-    ]
-    least = _SMALLEST_OBJECT * sum(box.area for box in found)
-    return sorted((box for box in found if box.area >= least), key=lambda box: -box.area)
+    opacity = alpha() if picture.alpha is None else np.minimum(alpha(), picture.alpha)
+    return cutout.cut_out(framed(rgb), framed(opacity), look.colour)
 
 
-def _level(saliency: Bytes, threshold: int | None) -> float:
-    return cv2.threshold(saliency, 0, 255, cv2.THRESH_OTSU)[0] if threshold is None else threshold
+def _sized(pixels: Bytes, longer_side: int | None) -> Bytes:
+    if longer_side is None:
+        return pixels
+    scale = longer_side / max(pixels.shape[:2])
+    height, width = (max(1, round(length * scale)) for length in pixels.shape[:2])
+    if scale > 1:
+        return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
+    # Halving is quick; the last step averages exactly, since people will look at the result.
+    halvings = max(0, int(np.log2(0.7 / scale)))
+    pixels = resize(pixels, tuple(max(1, length >> halvings) for length in pixels.shape[:2]))
+    return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))

@@ -1,85 +1,112 @@
-"""What a worker does in `saljob export`: a stored map in, a file out."""
+"""What a worker does in `saljob export`: stored maps in, a file out."""
 
+import io
+import json
 import os
+import tarfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from saliency_lib.arrays import Bytes
-from saljob.commands.export import render
-from saljob.commands.export.png import encode_png
-from saljob.datasets.dataset import Reader
+from saljob.commands.export import objects
+from saljob.commands.export.encode import encode
+from saljob.commands.export.look import Look
+from saljob.commands.export.plan import FileItem, Wanted
+from saljob.commands.export.render import drawn
+from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.decode import Picture, decode
+from saljob.datasets.manifest import Drawn, Exported
 from saljob.datasets.maps import MapReader
 from saljob.engine.task import Sum, Task, TimeBox
-from saljob.errors import BadImage, DamagedStore, explain
+from saljob.errors import RESUMES, BadImage, DamagedStore, SaljobError, explain
 from saljob.hashing import digest
-from saljob.storage.local import LocalFolder
+from saljob.store.lock import Lock
 from saljob.summary import Failure, failures_of
-
-
-class MapItem(NamedTuple):
-    label: str
-    name: str
-    address: Any
-    file: str
-    size: int
 
 
 @dataclass
 class Written(Sum):
+    records: Any = field(default_factory=list)  # on the driver, a Journal
     failures: list[Failure] = field(default_factory=list)
-    objects: list[tuple[object, ...]] = field(default_factory=list)  # the rows of objects.csv
 
 
 @dataclass(frozen=True)
-class WriteFiles(Task[MapItem, Written]):
+class WriteFiles(Task[FileItem, Written]):
     result = Written
+    look: Look
     maps: dict[str, MapReader]  # by label
-    target: LocalFolder
-    kind: str
+    probabilities: set[str]  # the labels whose maps are
     photos: Reader[bytes] | None
-    threshold: int | None
+    lock: Lock  # of the destination
+    shards: bool
     boxes: bool
 
-    def process(self, items: TimeBox[MapItem], prepared: None) -> Written:
-        written, stays_inside = Written(), cache(lambda subfolder: self.target.holds(self.target / subfolder))
-        for item in items:
+    def prepare(self, cleanup: ExitStack) -> None:
+        self.lock.await_sight("destination")
+
+    def process(self, items: TimeBox[FileItem], prepared: None) -> Written:
+        written, target = Written(), self.lock.folder
+        stays_inside = cache(lambda subfolder: target.holds(target / subfolder))
+        for item in read_ahead(
+            items, lambda item: [(self.photos, item.maps[0].drawn.image)] if self.photos else []
+        ):
+            made = []
+            for each in item.maps:
+                try:
+                    made.append((each.name, *self._make(each)))
+                except (BadImage, DamagedStore, OSError, MemoryError) as error:
+                    written.failures += failures_of(each.drawn.image, [each.drawn.label], explain(error))
+            if not made:
+                continue
+            data = self._packed(made) if self.shards else made[0][2]
             try:
                 if not stays_inside(os.path.dirname(item.file)):
-                    raise BadImage(f"{item.file} would be written outside {self.target}")
-                saliency = self.maps[item.label].read(item.address)
-                self._save(item.file, self._drawn(saliency, item))
-            except (BadImage, DamagedStore) as error:
+                    raise BadImage(f"{item.file} would be written outside {target}")
+                self._save(item.file, data)
+                written.records.append(Exported(item.file, len(data), digest(data), [each[1] for each in made]))
+            except BadImage as error:
                 written += self.give_up(item, str(error))
-                continue
-            found = render.boxes(render.mask(saliency, self.threshold)) if self.boxes else []
-            written.objects += [(item.name, item.label, number, *box) for number, box in enumerate(found, 1)]
         return written
 
-    def give_up(self, item: MapItem, reason: str) -> Written:
-        return Written(failures_of(item.name, [item.label], reason))
+    def give_up(self, item: FileItem, reason: str) -> Written:
+        return Written(
+            failures=[Failure(image=m.drawn.image, method=m.drawn.label, reason=reason) for m in item.maps]
+        )
 
-    def _save(self, file: str, pixels: Bytes) -> None:
+    def _make(self, wanted: Wanted) -> tuple[Drawn, bytes]:
+        label, look = wanted.drawn.label, self.look
+        saliency, is_probability = self.maps[label].read(wanted.address), label in self.probabilities
+        pixels = drawn(look, saliency, is_probability, self._photo(wanted))
+        level = objects.level_of(saliency, is_probability or look.matte, look.threshold) if self.boxes else None
+        found = None if level is None else [list(box) for box in objects.boxes(saliency, level)]
+        return wanted.drawn._replace(boxes=found), encode(pixels, look.format)
+
+    def _photo(self, wanted: Wanted) -> Picture | None:
+        if self.photos is None:
+            return None
+        data = self.photos.read(wanted.drawn.image)
+        if digest(data) != self.maps[wanted.drawn.label].made_from(wanted.address):
+            raise BadImage("the photo is not the one that the map was made from; run the job again")
+        return decode(data)
+
+    def _packed(self, made: list[tuple[str, Drawn, bytes]]) -> bytes:
+        """As WebDataset's samples: the picture, and JSON that names its image."""
+        with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as shard:
+            for key, each, picture in made:
+                facts = json.dumps({"image": each.image, "method": each.label}).encode()
+                for extension, data in ((self.look.format, picture), ("json", facts)):
+                    member = tarfile.TarInfo(f"{key}.{extension}")
+                    member.size = len(data)
+                    shard.addfile(member, io.BytesIO(data))
+        return file.getvalue()
+
+    def _save(self, file: str, data: bytes) -> None:
         try:
-            self.target.write(file, encode_png(pixels), durable=False)
+            self.lock.folder.write(file, data, durable=self.shards)
         except (FileExistsError, IsADirectoryError, NotADirectoryError):
             raise BadImage(f"cannot write {file}: a file and a folder would have the same name") from None
-
-    def _drawn(self, saliency: Bytes, item: MapItem) -> Bytes:
-        if self.photos is None:
-            return saliency if self.kind == "map" else render.mask(saliency, self.threshold)
-        picture = _photo(self.photos, item.name, self.maps[item.label].made_from(item.address))
-        if self.kind == "overlay":
-            return render.overlay(picture, saliency)
-        return render.cutout(picture, saliency, self.threshold)
-
-
-def _photo(photos: Reader[bytes], name: str, content: int) -> Picture:
-    try:
-        data = photos.read(name)
-    except OSError as error:
-        raise BadImage(explain(error)) from None
-    if digest(data) != content:
-        raise BadImage("the photo is not the one that the map was made from; run the job again")
-    return decode(data)
+        except OSError as error:
+            raise SaljobError(
+                f"cannot write to {self.lock.folder}: {error.strerror or error}; {RESUMES}"
+            ) from None

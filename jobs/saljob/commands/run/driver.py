@@ -12,7 +12,7 @@ from saljob.commands.run.migration import reviewed
 from saljob.commands.run.moves import CopyMaps, HashFiles, Move, Sightings, UnknownFile
 from saljob.commands.run.task import ImageItem, MakeMaps, Outcome
 from saljob.datasets.dataset import Objects
-from saljob.engine.cluster import Cluster
+from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook
 from saljob.hashing import digest_file
 from saljob.methods.method import Method
@@ -37,7 +37,7 @@ class Driver:
         methods: list[Method],
         root: Root,
         lock: Lock,
-        cluster: Cluster,
+        cluster: Engine,
         progress: ProgressHook | None,
     ) -> None:
         self._collection, self._lock, self._cluster, self._progress = collection, lock, cluster, progress
@@ -77,9 +77,7 @@ class Driver:
             for label, stored in self.stored.items()
             if stored.attributes.get("decoding") != DECODING or stored.lost_its_index
         }
-        names = {
-            name for label, rows in old.items() for name in self.stored[label].names_of(rows, if_damaged="")
-        }
+        names = {name for label, rows in old.items() for name in self.stored[label].names_of(rows)}
         progress = self._progress if len(names) > _FEW else None
         home = self.coverage.home / self.coverage.widened_by
         for label, rows in reviewed(old, names, home, self._cluster, progress).items():
@@ -91,7 +89,7 @@ class Driver:
     def _rename_all(self) -> None:
         """If this is cut short, the next run finds the remaining maps by their images' content."""
         for label, rows in self.rows.items():
-            names = self.stored[label].names_of(rows, if_damaged="")
+            names = self.stored[label].names_of(rows)
             self._commit(
                 label, index.merge(rows[:0], *self._copy(label, self.coverage.widened_by + names, rows))
             )
@@ -123,7 +121,7 @@ class Driver:
         for label, rows in self.rows.items() if self.coverage.below is not None else ():
             rows = rows[~np.isin(rows["key"], self.keys) & (rows["state"] != index.REMOVED)]
             if self.coverage.below or out_of_reach:
-                names = self.stored[label].names_of(rows, if_damaged="")
+                names = self.stored[label].names_of(rows)
                 is_hidden = np.array([name.startswith(out_of_reach) for name in names], bool)
                 hidden.append(rows["key"][is_hidden])
                 rows = rows[~is_hidden & np.array([*map(self.coverage.includes, names)], bool)]

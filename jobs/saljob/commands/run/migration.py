@@ -12,7 +12,7 @@ from saljob.datasets.colour import to_srgb
 from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.files import PhotoFiles
 from saljob.datasets.raster import read_raster
-from saljob.engine.cluster import Cluster
+from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook, Task, TimeBox
 from saljob.errors import BadImage
 from saljob.hashing import digest
@@ -46,7 +46,7 @@ class Review(Task[OldImage, list[tuple[int, bool]]]):
 
 
 def reviewed(
-    indexes: dict[str, Rows], names: set[str], home: Folder, cluster: Cluster, progress: ProgressHook | None
+    indexes: dict[str, Rows], names: set[str], home: Folder, cluster: Engine, progress: ProgressHook | None
 ) -> dict[str, Rows]:
     """Without the wrong maps. One whose image was not found stays, but no file will be taken for its own."""
     images = Items(OldImage, [np.array(sorted(names), object), np.zeros(len(names))])

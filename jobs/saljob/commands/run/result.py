@@ -66,9 +66,7 @@ def findings_of(summary: Summary, collection: Collection, driver: Driver, outcom
         names=driver.names,
         photos=(collection.images.reader, collection.images.addresses),
         masks=(collection.masks.files.reader, collection.masks.addresses()) if collection.masks else None,
-        maps=[
-            StoredMaps.of(label, driver.stored[label].folder, driver.names, rows[label], None) for label in rows
-        ],
+        maps=[StoredMaps.of(label, driver.stored[label], driver.names, rows[label]) for label in rows],
     )
 
 

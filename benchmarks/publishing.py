@@ -1,0 +1,121 @@
+"""Cut-outs, crops and the table's confidence, with `net`."""
+
+import csv
+import io
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy.stats import spearmanr
+
+import saljob
+from benchmarks.common import Verdicts, arguments, files_in, link_many, peer, read, seconds_for_each
+from benchmarks.job import large_photo
+from benchmarks.scale import watched
+from saliency_lib.arrays import Bools
+from saljob.commands.export.cutout import as_alpha, without_ghosts
+from saljob.commands.export.objects import HALF, best_window
+
+_PACKSHOTS, _PACKSHOT_PIXELS = 150, 3_000_000
+
+
+def iou(one: Bools, other: Bools) -> float:
+    return float((one & other).sum() / max((one | other).sum(), 1))
+
+
+def packshots(data: Path, scratch: Path, verdicts: Verdicts) -> None:
+    """ASD's objects on plain light grounds, enlarged."""
+    random = np.random.default_rng(0)
+    truths: dict[str, Bools] = {}
+    (scratch / "packshots").mkdir()
+    for photo, mask in zip(files_in(data / "ASD/images"), files_in(data / "ASD/masks")):
+        if 0.05 <= (truth := read(mask, "L") > 128).mean() <= 0.5 and len(truths) < _PACKSHOTS:
+            ground = (random.uniform(215, 250) + random.uniform(-5, 5, 3)).astype(np.uint8)
+            pasted, zoom = (
+                np.where(truth[..., None], read(photo), ground),
+                (_PACKSHOT_PIXELS / truth.size) ** 0.5,
+            )
+            large = cv2.resize(pasted, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+            Image.fromarray(large).save(scratch / f"packshots/{photo.stem}.jpg", quality=92)
+            truths[photo.stem] = truth
+    saljob.run(scratch / "packshots", "net", store := scratch / "packshots.zarr")
+    saljob.export(store, scratch / "cutouts", kind="cutout")
+    scores = []
+    for name, truth in truths.items():
+        alpha = np.asarray(Image.open(scratch / f"cutouts/{name}.png").getchannel("A"))
+        scores.append(iou(alpha > HALF, cv2.resize(truth * np.uint8(255), alpha.shape[::-1]) > HALF))
+    share, detail = (
+        float(np.mean(np.array(scores) >= 0.95)),
+        f"of {len(scores)}; mean IoU {np.mean(scores):.3f}",
+    )
+    verdicts.at_least("share of cut-outs with an IoU of 0.95", share, 0.85, detail)
+
+
+def ecssd(data: Path, scratch: Path) -> tuple[Path, list[Path], list[Bools]]:
+    saljob.run(data / "ECSSD/images", "net", store := scratch / "ecssd.zarr")
+    return (
+        store,
+        files_in(data / "ECSSD/images"),
+        [read(path, "L") > 128 for path in files_in(data / "ECSSD/masks")],
+    )
+
+
+def crops(data: Path, scratch: Path, verdicts: Verdicts) -> None:
+    store, photos, truths = ecssd(data, scratch)
+    alphas = [without_ghosts(as_alpha(saliency)) for saliency in saljob.open(store)["net"].values()]
+    with peer("smartcrop", "smartcrop") as smartcrop:
+        for across, down in ((1, 1), (16, 9)):
+            ours, theirs = [], []
+            for photo, alpha, truth in zip(photos, alphas, truths):
+                kept = truth[best_window(alpha, across / down)]
+                (height, width), summed = kept.shape, cv2.integral(truth.view(np.uint8))
+                every = summed[height:, width:] - summed[:-height, width:] - summed[height:, :-width]
+                every += summed[:-height, :-width]
+                x, y = np.minimum(smartcrop([photo, width, height]), np.array(every.shape[::-1]) - 1)
+                ours.append((every.max() - kept.sum()) / truth.sum())
+                theirs.append((every.max() - every[y, x]) / truth.sum())
+            detail = f"{np.mean(ours):.2%} against {np.mean(theirs):.2%} of the object"
+            verdicts.at_most(
+                f"{across}:{down}, needless loss / smartcrop's", sum(ours) / sum(theirs), 0.5, detail
+            )
+
+
+def confidence(data: Path, scratch: Path, verdicts: Verdicts) -> None:
+    store, _, truths = ecssd(data, scratch)
+    saljob.table(store, scratch / "facts.csv")
+    stated = [
+        float(row["confidence"]) for row in csv.DictReader((scratch / "facts.csv").read_text().splitlines())
+    ]
+    true = [iou(saliency > HALF, truth) for saliency, truth in zip(saljob.open(store)["net"].values(), truths)]
+    verdicts.at_least("rank correlation of confidence with IoU", spearmanr(stated, true).statistic, 0.75)
+
+
+def speed(data: Path, scratch: Path, verdicts: Verdicts) -> None:
+    photos = files_in(data / "ECSSD/images")
+    originals = [large_photo(photos[i:], scratch / f"large{i}.jpg", (4000, 3000)) for i in range(6)]
+    usages = []
+    for count in (6, 30):
+        saljob.run(
+            link_many(originals, scratch / f"large{count}", count), "net", store := scratch / f"{count}.zarr"
+        )
+        options = "--as", "cutout", "--background", "white", "--format", "jpg", "--workers", 1
+        usages.append(watched("export", store, scratch / f"out{count}", *options))
+    each = (usages[1].seconds - usages[0].seconds) / 24
+    bare = (
+        seconds_for_each(lambda path: Image.open(path).save(io.BytesIO(), "JPEG", quality=90), originals * 2)
+        / 12
+    )
+    detail = f"{1000 * each:.0f} against {1000 * bare:.0f} ms"
+    verdicts.at_most("a 12 MP cut-out to JPEG / Pillow's decode and save", each / bare, 3, detail)
+    verdicts.at_most("its worker's memory, GB", max(usages[1].worker_bytes) / 1e9, 1)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (packshots, crops, confidence, speed)}
+    given, verdicts = arguments(__doc__, "a folder with ASD and ECSSD", list(parts)), Verdicts()
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in given.only:
+            parts[part](given.data, Path(scratch), verdicts)
+    verdicts.exit()

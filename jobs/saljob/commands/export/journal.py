@@ -1,0 +1,38 @@
+"""Results that outlive a kill."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from typing import Any, Self
+
+from saljob.storage.folder import Folder
+
+_SAVE_SECONDS = 1
+
+
+class Journal:
+    """Records that the driver adds with `+=` as they arrive. They go to small files in a folder of its own."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.records: list[Any] = []
+        self._folder, self._saved, self._save_at = folder, 0, time.monotonic() + _SAVE_SECONDS
+
+    def __iadd__(self, records: list[Any]) -> Self:
+        self.records += records
+        if time.monotonic() > self._save_at:
+            self._folder.write(
+                f"{time.time_ns()}-{secrets.token_hex(4)}.json",
+                json.dumps(self.records[self._saved :]).encode(),
+            )
+            self._saved, self._save_at = len(self.records), time.monotonic() + _SAVE_SECONDS
+        return self
+
+    def earlier(self) -> Iterator[Any]:
+        """The records of calls that did not finish, oldest first."""
+        for name in sorted(file.name for file in self._folder.walk() if file.name.endswith(".json")):
+            yield from json.loads(self._folder.read(name))
+
+    def clear(self) -> None:
+        for file in list(self._folder.walk()):
+            self._folder.parent.delete(f"{self._folder.name}/{file.name}")
