@@ -43,7 +43,7 @@ def watched(*words: object) -> Usage:
         while job.poll() is None:
             with suppress(psutil.Error, IndexError, ValueError):
                 usage.driver_bytes = max(usage.driver_bytes, _peak_bytes(driver))
-                (supervisor,) = driver.children()
+                (supervisor,) = filter(psutil.Process.children, driver.children())
                 scheduler, *workers = sorted(
                     supervisor.children(), key=lambda child: (child.create_time(), child.pid)
                 )

@@ -7,8 +7,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -60,16 +60,24 @@ def kernel(function: Function) -> Function:
     with _borrowing_settings:
         users_choice, _settings.CACHE_DIR = _settings.CACHE_DIR, str(cache_folder())
         try:
-            return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+            compiled: Any = numba.njit(cache=True, nogil=True, **options)(function)
         finally:
             _settings.CACHE_DIR = users_choice
+    compiled._cache.save_overload = partial(_save_if_possible, compiled._cache.save_overload)
+    return cast(Function, compiled)
+
+
+def _save_if_possible(save: Callable[..., None], *arguments: Any) -> None:
+    with suppress(OSError):  # with a full disk, it is just compiled again next time
+        save(*arguments)
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
     """Around the first calls of kernels: one process compiles them, and the others find the result."""
-    with (cache_folder() / "lock").open("a") as lock, event.install_listener("numba:compile", _announcer):
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with ExitStack() as held, event.install_listener("numba:compile", _announcer):
+        with suppress(OSError):  # where there are no locks, each compiles for itself
+            fcntl.flock(held.enter_context((cache_folder() / "lock").open("a")), fcntl.LOCK_EX)
         yield
 
 
@@ -78,7 +86,8 @@ class _Announcer(event.Listener):
 
     def on_start(self, _: event.Event) -> None:
         if not self.announced:
-            print("Compiling kernels, once for this machine…", file=sys.stderr, flush=True)
+            with suppress(OSError):
+                print("Compiling kernels, once for this machine…", file=sys.stderr, flush=True)
         self.announced = True
 
     def on_end(self, _: event.Event) -> None:

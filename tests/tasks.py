@@ -34,9 +34,9 @@ class ReportSettings(Task):
 
 
 class AddUp(Task):
-    """It dies on 13, and eats memory on 14."""
+    """It dies on 13, eats memory on 14, and waits for ever on 15."""
 
-    result = int
+    result, patience = int, 2
 
     def process(self, items, prepared):
         total = 0
@@ -44,7 +44,10 @@ class AddUp(Task):
             if size == 13:
                 os._exit(1)
             if size == 14:
-                time.sleep(np.ones(10**8).size and 30)
+                hoard = np.ones(10**8)
+                time.sleep(30 * hoard[0])
+            if size == 15:
+                time.sleep(600)
             total += size
         return total
 

@@ -17,6 +17,10 @@ def red(rgb, seconds=0.0, gain=1.0):
     return rgb[..., 0] / np.float32(255) * gain
 
 
+def tagged(rgb, tag=""):
+    return red(rgb)
+
+
 def faulty(rgb):
     print("this must not end up among the results")
     fault = dict(enumerate(FAULTS, FAULTY_WIDTH)).get(rgb.shape[1])

@@ -1,8 +1,10 @@
 """What a command reports. This is the object that `--json` prints."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
+LISTED_FAILURES = 20
 _NAMED_KINDS = 10
 
 
@@ -15,6 +17,7 @@ class Failure(TypedDict):
 class MethodSummary(TypedDict, total=False):
     images: int
     computed: int
+    to_compute: int  # in a dry run
     reused: int
     failed: int
     scored: int
@@ -48,6 +51,12 @@ SCORING_KEYS = (
 )
 
 
+class Estimate(TypedDict):
+    seconds: float
+    bytes: int
+    sampled: int  # the images that it is from
+
+
 class _Always(TypedDict):
     methods: dict[str, MethodSummary]
     failures: list[Failure]
@@ -58,6 +67,7 @@ class Summary(_Always, total=False):
     passed_over_kinds: dict[str, int]
     empty_masks: list[str]
     freed_bytes: int
+    estimate: Estimate
     outdated: int  # exported files, or samples in shards, whose images have gone
     pruned: int
 
@@ -83,6 +93,19 @@ def grouped_failures(failures: list[Failure]) -> dict[tuple[str, str], list[str]
     for failure in failures:
         groups.setdefault((failure["image"], failure["reason"]), []).append(failure["method"])
     return groups
+
+
+def failure_lines(failures: list[Failure], methods: int) -> list[str]:
+    return [
+        f"Failed: {image}{which}: {reason}"
+        for (image, reason), labels in grouped_failures(failures).items()
+        for which in ["" if len(labels) == methods else f" ({', '.join(labels)})"]
+    ]
+
+
+def kind_of(reason: str) -> str:
+    """Without what differs from image to image: numbers, and the names of files."""
+    return re.sub(r"\S+\.\w{2,4}\b(?!\.)|\d+", "…", reason)
 
 
 def counted(images: int) -> str:

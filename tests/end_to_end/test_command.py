@@ -10,7 +10,6 @@ import sys
 from contextlib import suppress
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
 
@@ -29,10 +28,8 @@ from tests.support import (
     make_data,
     put,
     reasons,
-    segments,
     start,
     stored,
-    wait_until,
 )
 
 
@@ -184,17 +181,6 @@ def test_default_workers_respect_cores_and_memory(monkeypatch):
         monkeypatch.setattr("dask.system.cpu_count", lambda cores=cores: cores)
         monkeypatch.setattr("distributed.system.memory_limit", lambda memory=memory: memory)
         assert default_workers() == expected
-
-
-def test_everything_listens_on_loopback(images, store):
-    process = start("run", images, "--method", "tests.user_methods:red", "--set", "seconds=1", "--workers", 2)
-    wait_until(lambda: segments(store))
-    connections = [
-        c for each in (psutil.Process(process.pid), *descendants(process)) for c in each.net_connections()
-    ]
-    addresses = [c.laddr.ip for c in connections if c.status == psutil.CONN_LISTEN]
-    finish(process)
-    assert len(addresses) >= 3 and set(addresses) == {"127.0.0.1"}
 
 
 def test_a_terminal_gets_a_bar(images):

@@ -110,6 +110,15 @@ def test_an_unreachable_scheduler(images):
     )
 
 
+def test_a_stopped_worker_does_not_hold_the_run_up(cluster, store, tmp_path):
+    images, _ = make_data(tmp_path, 100)
+    workers = cluster(), cluster()
+    process = start("run", images, *SLOW, "--scheduler", cluster.file, "--json")
+    wait_until(lambda: segments(store))
+    psutil.Process(workers[0].pid).suspend()
+    assert not json.loads(finish(process, timeout=90)[0])["failures"]
+
+
 def test_a_scheduler_that_dies(cluster, store, tmp_path):
     images, _ = make_data(tmp_path, 100)
     cluster()
@@ -130,7 +139,7 @@ def test_tls_comes_from_dasks_configuration(images, tmp_path):
     ):
         wait_until(lambda: is_listening(port))
         secured = {"program": [deploy / "with-tls", "saljob"], "env": env}
-        assert counts(cli_json("run", images, "--method", "ft", "--scheduler", address, **secured), "ft") == (
+        assert counts(cli_json("run", images, "--method", "net", "--scheduler", address, **secured), "net") == (
             6,
             0,
             0,

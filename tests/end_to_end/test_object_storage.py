@@ -1,12 +1,18 @@
+import functools
 import http.client
 import json
+import re
+import sys
 import threading
+import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import saljob
 from tests import s3
+from tests.archives import tar, zipped
 from tests.scenes import scene
 from tests.support import (
     cli,
@@ -17,6 +23,7 @@ from tests.support import (
     free_port,
     make_data,
     pixels,
+    put,
     snapshot,
     start,
     wait_until,
@@ -156,6 +163,74 @@ def test_passing_errors_are_retried(proxy):
         "run", "s3://bucket/images", "--out", "s3://bucket/flaky", "--method", "ft", env=proxy.env
     )
     assert counts(summary, "ft") == (12, 0, 0)
+
+
+def test_a_slowdown_of_some_seconds_is_waited_out(proxy):
+    first_request = functools.cache(time.monotonic)
+    proxy.error = lambda *_: 503 if time.monotonic() < first_request() + 6 else None
+    assert cli_json("run", "s3://bucket/images", "--method", "ft", "--limit", 1, "--workers", 1, env=proxy.env)
+
+
+def test_shards_cost_a_few_requests_and_then_none(bucket, proxy, tmp_path):
+    files = {f"{i * 7 % 300:03}.png": encoded(scene(i, (20, 20))[0]) for i in range(300)}
+    bucket.put_object(Bucket="bucket", Key="shards/0.tar", Body=tar(files))
+    bucket.put_object(Bucket="bucket", Key="shards/1.zip", Body=zipped(files))
+    requests, words = [], ["run", "s3://bucket/shards", "--method", "ft", "--workers", 1]
+    proxy.error = lambda request, _: requests.append(request) if "/shards/" in request else None
+    assert counts(cli_json(*words, env=proxy.env), "ft") == (600, 0, 0) and len(requests) < 30
+    maps = saljob.open("saliency.zarr")["ft"]
+    assert all((maps[f"0.tar/{name}"] == maps[f"1.zip/{name}"]).all() for name in files)
+    requests.clear()
+    assert counts(cli_json(*words, env=proxy.env), "ft") == (0, 600, 0) and not requests
+
+
+def test_odd_keys_and_credentials_for_a_prefix(bucket, proxy, local, tmp_path):
+    for key in ("odd/a.png", "odd/logs//x.txt", "odd/z.png"):
+        bucket.put_object(Bucket="bucket", Key=key, Body=(local / "images/01.png").read_bytes())
+    bucket.put_object(Bucket="bucket", Key="odd/list.txt", Body=b"./a.png\nlogs/../z.png")
+    proxy.error = lambda request, _: 403 if re.match(r"\w+ /bucket/[^/?]+ ", request) else None
+    out, method = "s3://bucket/50% #1 é", ["--method", "tests.user_methods:tagged", "--set", "tag=a b#%"]
+    (label,) = cli_json("run", "s3://bucket/odd", "--out", out, *method, "--workers", 1, env=proxy.env)[
+        "methods"
+    ]
+    assert cli_json("status", out, "--verify", env=proxy.env)["methods"][label]["maps"] == 2
+    assert counts(cli_json("run", "s3://bucket/odd/list.txt", "--out", out, *method, env=proxy.env), label) == (
+        0,
+        2,
+        0,
+    )
+    proxy.error = lambda *_: 301
+    assert "another region" in cli("status", out, env=proxy.env, status=2)[1]
+
+
+def test_profiles_public_buckets_and_forks(bucket, local, tmp_path):
+    cli("run", "s3://bucket/images", "--method", "ft", "--out", "s3://bucket/shared", "--workers", 1, env=ENV)
+    keys = "aws_access_key_id = a\naws_secret_access_key = b"
+    profile = f"[profile lake]\nendpoint_url = {ENV['AWS_ENDPOINT_URL']}\n{keys}"
+    env = {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": str(put(tmp_path / "config", profile.encode())),
+    }
+    code = """
+import os, saljob
+maps = saljob.open("s3://bucket/shared")["ft"]
+print(maps["01.png"].shape, flush=True)
+if not os.fork():
+    try: maps["11.png"], list(maps)
+    except saljob.SaljobError as error: print(error)
+else: os.wait()
+"""
+    out = finish(start("-c", code, program=[sys.executable], env=env | {"AWS_PROFILE": "lake"}), timeout=30)[0]
+    assert out.startswith("(60, 80)") and "spawn" in out
+    bucket.put_object(
+        Bucket="bucket", Key="public/a.png", Body=(local / "images/01.png").read_bytes(), ACL="public-read"
+    )
+    env["AWS_ENDPOINT_URL"] = ENV["AWS_ENDPOINT_URL"]
+    assert counts(cli_json("run", "s3://bucket/public", "--method", "ft", "--workers", 1, env=env), "ft") == (
+        1,
+        0,
+        0,
+    )
 
 
 def test_errors_do_not_quote_credentials(proxy):

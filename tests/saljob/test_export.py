@@ -181,7 +181,7 @@ def test_an_interrupted_command_resumes(client, store, tmp_path, monkeypatch, co
         if done > total / 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("saljob.commands.export.journal._SAVE_SECONDS", 0)
+    monkeypatch.setattr("saljob.store.journal._SAVE_SECONDS", 0)
     saljob.run(make_data(tmp_path, 24)[0], "ft", store, client=client)
     function, totals = getattr(saljob, command), []
     with pytest.raises(KeyboardInterrupt):

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from functools import partial
 from inspect import signature
 from typing import Annotated, Any, NoReturn
@@ -15,6 +16,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 import saljob
+from saljob.engine.processes import occupy_standard_streams
 from saljob.errors import RESUMES, system_errors_explained
 from saljob.methods.listing import method_lines
 
@@ -28,7 +30,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Images = Annotated[str, Argument(metavar="IMAGES", help="A folder, a URL, or a text file that lists images.")]
+Images = Annotated[
+    str, Argument(metavar="IMAGES", help="A folder, an archive or a list of images; a path or URL.")
+]
 Store = Annotated[str, Argument(metavar="STORE", help="A store, as a path or URL.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [default: the usable cores]")]
@@ -101,7 +105,14 @@ def run(
     mask_level: MaskLevel = None,
     object_labels: ObjectLabels = None,
     force: Annotated[bool, Option("--force", help="Make the maps again, even if they are up to date.")] = False,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="Per image, for your own method.")] = 120,
+    limit: Annotated[int | None, Option(metavar="N", help="Take only the first N images.")] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say what it would compute, and what that takes.")
+    ] = False,
+    archives: Annotated[
+        bool, Option("--archives", help="Read zip and tar files even beside loose images.")
+    ] = False,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="Per image and method.")] = 120,
     memory_limit: Annotated[
         float | None,
         Option(metavar="GB", help="Per process, for your own method. [default: 80% of a worker's]"),
@@ -235,7 +246,7 @@ def _carry_out(name: str, as_json: bool, **options: Any) -> None:
 
     tune_allocator()
     log = logging.getLogger("saljob")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(messages := terminal.Messages())
     log.setLevel(logging.INFO)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _interrupt)
@@ -253,8 +264,10 @@ def _carry_out(name: str, as_json: bool, **options: Any) -> None:
             else:
                 terminal.show_summary(summary)
             sys.stdout.flush()
-        terminal.show_problems(summary)
+        terminal.show_problems(summary, messages.shown)
     except saljob.SaljobError as error:
+        for line in "".join(getattr(error, "__notes__", [])).splitlines():
+            terminal.say(line)
         terminal.say(f"Error: {error}.")
         _leave(CANNOT_START)
     except KeyboardInterrupt:
@@ -279,5 +292,12 @@ def _leave(status: int) -> NoReturn:
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and scans make many objects, and little garbage
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app()
+    occupy_standard_streams()
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
+    sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    try:
+        app()
+    except OSError as error:  # from printing the help or the methods
+        with suppress(OSError):
+            print(f"Error: {error.strerror}.", file=sys.stderr, flush=True)
+        _leave(CANNOT_START)

@@ -1,10 +1,11 @@
 """What the command line shows: progress and messages on standard error, results on standard output."""
 
+import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from rich.box import SIMPLE_HEAD
@@ -13,10 +14,20 @@ from rich.table import Table
 from rich.text import Text
 
 from saljob.methods.method import spelled
-from saljob.summary import MethodSummary, Summary, best_value, grouped_failures, remarks
+from saljob.summary import (
+    LISTED_FAILURES,
+    MethodSummary,
+    Summary,
+    best_value,
+    counted,
+    failure_lines,
+    grouped_failures,
+    kind_of,
+    remarks,
+)
 
 _PLAIN_LINE_SECONDS = 5
-_COUNTS = ("images", "computed", "exported", "reused", "maps", "deleted", "failed")
+_COUNTS = ("images", "computed", "to_compute", "exported", "reused", "maps", "deleted", "failed")
 _SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
 _WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
 
@@ -53,7 +64,7 @@ def progress_display() -> Iterator[Callable[[int, int], None]]:
             bar.start()
             bar.update(task, completed=done, total=total, description=line, refresh=True)
         elif done == total or now - shown > _PLAIN_LINE_SECONDS:
-            say(line)
+            say(f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}")
             shown = now
 
     try:
@@ -88,16 +99,40 @@ def show_summary(summary: Summary) -> None:
             print(printable(f"{label} (version {method['version']}): {settings or 'no parameters'}"))
         if "coarse" in method:
             print(printable(f"{label} refined the maps in {method['coarse']}"))
+    if (estimate := summary.get("estimate")) and estimate["sampled"]:
+        cost = f"{timedelta(seconds=max(1, round(estimate['seconds'])))} and {estimate['bytes'] / 1e6:,.1f} MB"
+        print(f"That would take about {cost}, judging by {counted(estimate['sampled'])}. Nothing was written.")
     if "freed_bytes" in summary:
         print(f"Freed {summary['freed_bytes'] / 1e6:,.1f} MB.")
 
 
-def show_problems(summary: Summary) -> None:
+def show_problems(summary: Summary, already_shown: Container[str]) -> None:
     for line in remarks(summary):
         say(line)
-    for (image, reason), labels in grouped_failures(summary["failures"]).items():
-        which = "" if len(labels) == len(summary["methods"]) else f" ({', '.join(labels)})"
-        say(f"Failed: {image}{which}: {reason}")
+    lines = failure_lines(summary["failures"], len(summary["methods"]))
+    if len(lines) <= LISTED_FAILURES:
+        for line in lines:
+            if line not in already_shown:
+                say(line)
+        return
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for image, reason in grouped_failures(summary["failures"]):
+        kinds.setdefault(kind_of(reason), []).append((image, reason))
+    for cases in sorted(kinds.values(), key=len, reverse=True)[:LISTED_FAILURES]:
+        say(f"Failed: {counted(len(cases))}, such as {cases[0][0]}: {cases[0][1]}")
+    say(f"--json lists all {len(summary['failures']):,} failures; for a run, so does `saljob status --json`.")
+
+
+class Messages(logging.Handler):
+    """Shows what the commands log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+        self.shown.add(record.getMessage())
 
 
 def _score_table(methods: dict[str, MethodSummary]) -> Table:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -33,8 +34,11 @@ class Reader(ABC, Generic[T]):
     def read(self, address: Any) -> T: ...
 
     @abstractmethod
-    def file_of(self, address: Any) -> str:
-        """A file in `folder` that reading this needs."""
+    def file_of(self, address: Any) -> tuple[Folder, str]:
+        """A file that reading this needs."""
+
+    def foresee(self, addresses: Sequence[Any]) -> None:
+        """Learn all that will be read, in order."""
 
     def expect(self, address: Any, threads: Executor) -> None:
         """Start to fetch what will be read soon, if that saves waiting."""
@@ -52,6 +56,7 @@ class Dataset(Generic[T]):
     refused: dict[str, str] = field(default_factory=dict)  # name: reason
     passed_over: Counter[str] = field(default_factory=Counter)  # what is hidden or no picture, by kind
     out_of_reach: tuple[str, ...] = ()  # folders that cannot be listed, and links to nothing, ending in "/"
+    unopened: tuple[str, ...] = ()  # archives that were passed over, likewise
     listed_in: str | None = None  # the text file that named the pictures
 
     @property
@@ -67,7 +72,12 @@ class Dataset(Generic[T]):
 
     def reading_order(self) -> NDArray[np.intp]:
         """Positions, such that neighbours are cheap to read together."""
-        return np.arange(len(self))
+        if self.addresses is self.names:
+            return np.arange(len(self))
+        # Members of an archive have neighbouring names, and are best read in the archive's order.
+        archives = [getattr(address, "archive", None) for address in self.addresses]
+        runs = np.cumsum([one != other for one, other in zip([None, *archives], archives)])
+        return np.lexsort((np.array([getattr(address, "offset", 0) for address in self.addresses]), runs))
 
     def probe(self, role: str) -> Probe:
         small_first = self.addresses[np.argsort(self.sizes[:_PROBE_CANDIDATES])]
@@ -80,12 +90,17 @@ def read_ahead(
     """The items, while the next few are fetched. `needs` gives an item's readers and addresses."""
     waiting: list[Any] = items.items
     before, ahead = np.cumsum([0, *(item.size for item in waiting)]).tolist(), 0
+    needed, addresses = [list(needs(item)) for item in waiting], defaultdict(list)
+    for reader, address in chain(*needed):
+        addresses[id(reader)].append(address)
+    for reader in {id(reader): reader for reader, _ in chain(*needed)}.values():
+        reader.foresee(addresses[id(reader)])
     threads = ThreadPoolExecutor(_READ_AHEAD_ITEMS)  # it starts threads only when given work
     try:
         for i, item in enumerate(items):
             last = min(i + _READ_AHEAD_ITEMS, len(waiting))
             while ahead < last and (ahead <= i or before[ahead + 1] - before[i] < _READ_AHEAD_BYTES):
-                for reader, address in needs(waiting[ahead]):
+                for reader, address in needed[ahead]:
                     reader.expect(address, threads)
                 ahead += 1
             yield item

@@ -45,7 +45,7 @@ def check_proportions(one: tuple[int, ...], other: tuple[int, ...], called: tupl
 class MapFiles(FileReader[Bytes], MapReader):
     any_square = True
 
-    def read(self, address: str) -> Bytes:
+    def read(self, address: Any) -> Bytes:
         try:
             return decode_map(self.bytes_of(address))
         except (BadImage, OSError) as error:
@@ -61,6 +61,7 @@ class Maps(Dataset[Bytes]):
     is_derived: bool = False  # made from other maps
     is_probability: bool = False  # and not stretched to fill the range
     milliseconds: float | None = None  # the mean time that one took
+    home: str | None = None  # where the photos were, if the maps are named as those
 
     @classmethod
     def of_files(cls, files: Dataset[Any]) -> "Maps":
@@ -73,7 +74,3 @@ class Maps(Dataset[Bytes]):
     def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
         """For each mask, its map."""
         return pair(masks.names, self.names, "map", self.folder, owner="a mask")
-
-    def photos(self) -> Dataset[bytes] | None:
-        """Those that the maps were made from, in the same order, if it is known where they are."""
-        return None

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from saliency_lib.arrays import Bools
+from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset, Objects
 from saljob.datasets.files import FileReader
 from saljob.datasets.labels import Mask, Meaning, check_labels, decode_mask, meaning_of
@@ -26,13 +27,13 @@ _SAMPLE_ROUNDS, _MASKS_PER_ROUND, _SAMPLE_PIXELS = 8, 8, 50_000_000
 class MaskFiles(FileReader[Bools]):
     meaning: Meaning
 
-    def read(self, address: str) -> Bools:
+    def read(self, address: Any) -> Bools:
         try:
             return self.meaning.object_of(self.decoded(address))
         except (BadImage, OSError, MemoryError) as error:
             raise BadImage(f"mask {address}: {explain(error)}") from None
 
-    def decoded(self, address: str) -> Mask:
+    def decoded(self, address: Any) -> Mask:
         return decode_mask(self.bytes_of(address), by_index=bool(self.meaning.labels))
 
 
@@ -64,15 +65,19 @@ def given_meaning(level: int | None, labels: int | str | Sequence[int] | None) -
 
 
 def images_and_masks(
-    images: Location, masks: Location | None, given: Meaning, apart_from: Sequence[Folder] = ()
+    images: Location,
+    masks: Location | None,
+    given: Meaning,
+    apart_from: Sequence[Folder] = (),
+    archives: Archives | None = None,
 ) -> tuple[Dataset[bytes], PairedMasks | None]:
     if masks is None:
-        return scan_images(images, apart_from), None
+        return scan_images(images, apart_from, archives), None
     if folder_at(masks) == folder_at(images):
-        photos, files = split_photos_and_masks(scan(masks, apart_from, arrays=True), is_expected=True)
+        photos, files = split_photos_and_masks(scan(masks, apart_from, archives, arrays=True), is_expected=True)
     else:
-        photos = scan_images(images, [*apart_from, folder_at(masks)])
-        _, files = split_photos_and_masks(scan(masks, [*apart_from, photos.folder], arrays=True))
+        photos = scan_images(images, [*apart_from, folder_at(masks)], archives)
+        _, files = split_photos_and_masks(scan(masks, [*apart_from, photos.folder], archives, arrays=True))
     pairing = pair(photos.names, files.names, "mask", masks)
     return photos, PairedMasks(as_masks(files, given), pairing)
 
@@ -88,7 +93,7 @@ def as_masks(files: Dataset[Any], given: Meaning) -> Dataset[Bools]:
 
 
 def _sample(reader: MaskFiles, addresses: Objects) -> list[Mask]:
-    def decoded(address: str) -> Mask | None:
+    def decoded(address: Any) -> Mask | None:
         with suppress(BadImage, OSError, MemoryError):  # scoring will give the reason
             return reader.decoded(address)
         return None

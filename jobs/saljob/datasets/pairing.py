@@ -4,14 +4,14 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from saljob.datasets.dataset import Dataset
-from saljob.datasets.scan import extension, stem
+from saljob.datasets.names import extension, stem
 from saljob.errors import SaljobError
 from saljob.summary import MethodSummary
 
@@ -35,6 +35,12 @@ class Pairing:
         names = np.full(partners + 1, -1)
         names[self.partner] = np.arange(len(self.partner))
         return Pairing(names[:-1], self.unused, self.unpaired, self.ambiguous, self.loosely)
+
+    def first(self, count: int, last: str) -> "Pairing":
+        """Of the first names, up to `last`."""
+        ambiguous = {name: why for name, why in self.ambiguous.items() if name <= last}
+        unpaired = [name for name in self.unpaired if name <= last]
+        return replace(self, partner=self.partner[:count], unpaired=unpaired, ambiguous=ambiguous)
 
     def summary(self) -> MethodSummary:
         """For a pairing of images with masks."""

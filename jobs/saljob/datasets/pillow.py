@@ -39,7 +39,7 @@ class _HeifFile(ImageFile.ImageFile):
     format = "HEIF"
 
     def _open(self) -> None:
-        from pillow_heif import open_heif
+        from pi_heif import open_heif
 
         self._heif: Any = open_heif(self.fp, remove_stride=False)
         self._size, self._mode = self._heif.size, self._heif.mode

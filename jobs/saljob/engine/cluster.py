@@ -36,6 +36,10 @@ class Engine(ABC):
         total = task.result() if into is None else into
         return self.add_up(task, items, progress, checks, total) if len(items) else total
 
+    def capacity(self, items: int) -> int:
+        """The threads that a job of this many items would have."""
+        return 1
+
     @abstractmethod
     def add_up(
         self,
@@ -56,7 +60,10 @@ class Cluster(Engine):
 
     @abstractmethod
     def threads(self) -> dict[str, int]:
-        """The threads of each worker, now."""
+        """The threads of each worker, now; 0 for one that has fallen silent."""
+
+    def capacity(self, items: int) -> int:
+        return max(1, min(sum(self.threads().values()), items))
 
     def add_up(
         self,

@@ -12,7 +12,6 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Generic
 
@@ -22,10 +21,13 @@ from saljob import __version__
 from saljob.engine.bags import bag_of
 from saljob.engine.partitions import Partitions
 from saljob.engine.task import Item, Items, ProgressHook, Result, Task
-from saljob.engine.worker import Done, Unfit, perform
+from saljob.engine.worker import Done, Stuck, Unfit, perform
 from saljob.errors import RESUMES, SaljobError
 
 _IN_FLIGHT_PER_THREAD = 2  # one running and one waiting
+# An adaptive cluster grows only while each thread has more than five seconds of work before it.
+_BACKLOG_SECONDS, _MOST_IN_FLIGHT_PER_THREAD = 12, 12
+_GATHER_SECONDS = 30
 _LARGEST_WAVE = 25  # partitions; Dask's scheduler stalls on a larger graph
 _OVERTIME = 1.5
 _CENSUS_SECONDS = 0.5
@@ -54,7 +56,7 @@ class Dispatcher(Generic[Item, Result]):
         self._unfit: dict[str, str] = {}
         self._workers: dict[str, int] = {}
         self._next_census = 0.0
-        self._done = 0
+        self._done, self._last_seconds = 0, float(_BACKLOG_SECONDS)
 
     def run(self, total: Any, progress: ProgressHook | None) -> Result:
         self._total = total
@@ -75,16 +77,26 @@ class Dispatcher(Generic[Item, Result]):
     def _fit_workers(self) -> dict[str, int]:
         if time.monotonic() > self._next_census:
             self._workers, self._next_census = self._census(), time.monotonic() + _CENSUS_SECONDS
-        fit = {address: threads for address, threads in self._workers.items() if address not in self._unfit}
-        if self._workers and not fit:
+            if silent := [address for address, threads in self._workers.items() if not threads]:
+                self._take_back({key for keys in self._client.processing(silent).values() for key in keys})
+        if self._workers and self._workers.keys() <= self._unfit.keys():
             raise SaljobError(f"no worker can do the work: {self._unfit[min(self._workers)]}")
-        return fit
+        return {at: threads for at, threads in self._workers.items() if threads and at not in self._unfit}
+
+    def _take_back(self, keys: set[Any]) -> None:
+        places = set(map(_place, keys))
+        for future in [future for future in self._out if _place(future.key) in places]:
+            self._partitions.put_back(self._out.pop(future))
+            future.release()
 
     def _submit_wave(self) -> bool:
         workers = self._fit_workers()
         threads = max(1, sum(workers.values()))
         wave, self._halves = self._halves, []
-        room = min(_IN_FLIGHT_PER_THREAD * threads - len(self._out), _LARGEST_WAVE)
+        depth = _IN_FLIGHT_PER_THREAD
+        if not self._is_local and self._partitions.seconds_waiting > _BACKLOG_SECONDS * threads / 2:
+            depth = int(min(max(depth, _BACKLOG_SECONDS / self._last_seconds), _MOST_IN_FLIGHT_PER_THREAD))
+        room = min(depth * threads - len(self._out), _LARGEST_WAVE)
         while self._partitions and len(wave) < room:
             wave.append(self._partitions.take(threads))
         if self._suspects and not wave and not self._out:
@@ -95,7 +107,11 @@ class Dispatcher(Generic[Item, Result]):
             return False
         seconds = _OVERTIME * self._partitions.seconds_for(threads)
         bag = bag_of(self._items, wave).map_partitions(perform, self._job, __version__, seconds)
-        only = {"workers": list(workers), "allow_other_workers": True} if self._unfit and workers else {}
+        only = (
+            {"workers": list(workers), "allow_other_workers": True}
+            if 0 < len(workers) < len(self._workers)
+            else {}
+        )
         for future in futures_of(self._client.persist(bag, **only)):
             self._out[future] = wave[future.key[1]]
             future.add_done_callback(self._returned.put)
@@ -107,15 +123,24 @@ class Dispatcher(Generic[Item, Result]):
         except Empty:
             return
         futures += [self._returned.get() for _ in range(self._returned.qsize())]
+        futures = [future for future in futures if future in self._out]
         finished = [future for future in futures if future.status == "finished"]
         results = {}
-        with suppress(Exception):  # one was lost just now, and failed its second go; `_settle` will see
-            results = dict(zip(finished, self._client.gather(finished)))
-        for future in futures:
+        try:
+            gathered = self._client.sync(self._gather, finished, callback_timeout=_GATHER_SECONDS)
+            results = dict(zip(finished, gathered))
+        except TimeoutError:  # a worker fell silent just now
+            self._take_back({future.key for future in finished})
+        except Exception:  # one was lost just now, and failed its second go; `_settle` will see
+            pass
+        for future in filter(self._out.__contains__, futures):
             self._settle(future, self._out.pop(future), results.get(future))
             future.release()
 
-    def _settle(self, future: Future, part: range, results: list[Done | Unfit] | None) -> None:
+    async def _gather(self, futures: list[Future]) -> Any:
+        return await self._client.gather(futures, asynchronous=True)
+
+    def _settle(self, future: Future, part: range, results: list[Done | Stuck | Unfit] | None) -> None:
         try:
             (result,) = results or future.result()
         except (KilledWorker, MemoryError):
@@ -135,7 +160,14 @@ class Dispatcher(Generic[Item, Result]):
             self._unfit[result.address] = result.problem
             self._next_census = 0
             self._partitions.put_back(part)
+        elif isinstance(result, Stuck):
+            self._partitions.put_back(part[result.at + 1 :])
+            self._partitions.put_back(part[: result.at])
+            self._give_up(
+                part[result.at], f"it was stuck for {self._task.patience:g} s, as in a read that never returns"
+            )
         else:
+            self._last_seconds = max(result.seconds, 1e-3)
             self._total += result.result
             self._done += result.items
             self._partitions.measured(part[: result.items], result.seconds)
@@ -147,7 +179,14 @@ class Dispatcher(Generic[Item, Result]):
         elif part != self._on_trial:
             self._suspects.append(part)
         else:
-            reason = "it killed its worker twice: a crash in a decoder, or too little memory"
-            (item,) = self._items[part.start : part.stop]
-            self._total += self._task.give_up(item, reason)
-            self._done += 1
+            self._give_up(part.start, "it killed its worker twice: a crash in a decoder, or too little memory")
+
+    def _give_up(self, position: int, reason: str) -> None:
+        (item,) = self._items[position : position + 1]
+        self._total += self._task.give_up(item, reason)
+        self._done += 1
+
+
+def _place(key: Any) -> tuple[str, Any]:
+    """A task's bag and partition. Dask puts more words in front of the key of the task that does the work."""
+    return str(key[0]).rpartition("-")[2], key[-1]

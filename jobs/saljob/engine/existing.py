@@ -8,8 +8,8 @@ import os
 import pkgutil
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any
 
 from saljob import __version__
 from saljob.engine import worker
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _CONNECT_SECONDS = 5
+_SILENT_SECONDS = 20
 _NAMED_WORKERS = 5
 
 log = logging.getLogger(__name__)
@@ -44,26 +45,34 @@ class ExistingCluster(Cluster):
             raise SaljobError("the scheduler lacks saljob; install it there as on the workers") from None
         if not self.threads():
             log.info("Waiting for a worker to join the cluster…")
-        while not self.threads():
-            time.sleep(0.2)
-        answers = self._client.run(*version, on_error="return")
-        lacking = {
-            address: "lacks saljob" for address, answer in answers.items() if isinstance(answer, ImportError)
-        }
-        _refuse(lacking)
-        answers = self._client.run(worker.examine, job, __version__, on_error="return")
-        # A worker that is just leaving cannot be reached, and is no reason to stop.
-        problems = {at: answer for at, answer in answers.items() if answer and not isinstance(answer, OSError)}
-        if problems:
-            self.forget(self._client, job)
-        _refuse(problems)
+            demand = self._client.submit(int, pure=False)  # an adaptive cluster starts workers only for tasks
+            while not self.threads():
+                time.sleep(0.2)
+            demand.release()
+        with suppress(TimeoutError):  # one has stopped; the others are examined at their first partition
+            answers = self._client.run(*version, on_error="return", callback_timeout=_SILENT_SECONDS)
+            _refuse({at: "lacks saljob" for at, answer in answers.items() if isinstance(answer, ImportError)})
+            answers = self._client.run(worker.examine, job, __version__, on_error="return")
+            # A worker that is just leaving cannot be reached, and is no reason to stop.
+            problems = {
+                at: answer for at, answer in answers.items() if answer and not isinstance(answer, OSError)
+            }
+            if problems:
+                self.forget(self._client, job)
+            _refuse(problems)
         return self._client
 
     def threads(self) -> dict[str, int]:
         try:
-            return self._client.nthreads()
-        except (OSError, RuntimeError, AttributeError):
+            return self._client.run_on_scheduler(_census)
+        except (OSError, RuntimeError, AttributeError, TypeError):
             raise SaljobError(f"the scheduler is gone; {RESUMES}") from None
+
+
+def _census(dask_scheduler: Any) -> dict[str, int]:
+    """Dask itself waits five minutes or more for a silent worker. In a large cluster they report less often."""
+    since = time.time() - _SILENT_SECONDS - len(dask_scheduler.workers) / 50
+    return {at: each.nthreads * (each.last_seen > since) for at, each in dask_scheduler.workers.items()}
 
 
 def _client_at(where: str) -> Client:

@@ -1,15 +1,15 @@
-"""The cluster that a command starts on this machine, on loopback only, and stops again."""
+"""The cluster that a command starts on this machine, on loopback and with TLS, and stops again."""
 
 from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from multiprocessing import Pipe
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from saljob.engine.cluster import Cluster
-from saljob.engine.processes import spawn, stop
+from saljob.engine.processes import Child
+from saljob.engine.tls import security_of
 from saljob.errors import RESUMES, SaljobError
 
 if TYPE_CHECKING:
@@ -34,36 +34,36 @@ class OwnCluster(Cluster):
 
     def __init__(self, cleanup: ExitStack, workers: int | None, preload: Callable[[], None]) -> None:
         self._cleanup, self._most, self._count = cleanup, workers, 0
-        self._client: Client | None = None
+        self._client: Any = None
         scratch = cleanup.enter_context(
             tempfile.TemporaryDirectory(prefix="saljob-", ignore_cleanup_errors=True)
         )
-        theirs, self._supervision = Pipe()
-        with theirs:
-            self._supervisor = spawn(
-                "saljob.engine.supervisor", str(theirs.fileno()), pass_fds=[theirs.fileno()]
-            )
-        # Workers can be killed at any moment, since every write is whole or absent.
-        cleanup.callback(stop, self._supervisor)
-        cleanup.enter_context(self._supervision).send((scratch, preload))
+        self._supervisor, self._scratch = Child("saljob.engine.supervisor"), scratch
+        cleanup.callback(self._supervisor.stop)  # at any moment, since every write is whole or absent
+        self._supervisor.connection.send((scratch, preload))
 
     def connect(self, job: bytes, items: int) -> Client:
         from distributed import Client
         from distributed.system import memory_limit
 
-        self._count = max(self._count, min(self._most or default_workers(), items))
+        self._count = max(self._count, self.capacity(items))
+        memory = max(memory_limit() // self._count, _WORKER_MEMORY)
+        try:
+            address = self._client.scheduler.address if self._client else self._supervisor.connection.recv()
+        except (EOFError, ConnectionError):
+            raise SaljobError(_CANNOT_START) from None
         with suppress(ConnectionError):  # `threads` will notice
-            self._supervision.send((self._count, max(memory_limit() // self._count, _WORKER_MEMORY)))
+            self._supervisor.connection.send((address, self._count, memory))
         if self._client is None:
-            try:
-                address = self._supervision.recv()
-            except (EOFError, ConnectionError):
-                raise SaljobError(_CANNOT_START) from None
-            self._client = self._cleanup.enter_context(Client(address, set_as_default=False))
+            client = Client(address, security=security_of(self._scratch), set_as_default=False)
+            self._client = self._cleanup.enter_context(client)
         return self._client
 
+    def capacity(self, items: int) -> int:
+        return min(self._most or default_workers(), items)
+
     def threads(self) -> dict[str, int]:
-        if (status := self._supervisor.poll()) is None:
+        if (status := self._supervisor.process.poll()) is None:
             return {"local": self._count}
         # Without their supervisor, the workers carry on for as long as they live.
         with suppress(OSError, RuntimeError, AttributeError):

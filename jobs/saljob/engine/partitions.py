@@ -23,6 +23,11 @@ class Partitions:
     def __bool__(self) -> bool:
         return bool(self._waiting)
 
+    @property
+    def seconds_waiting(self) -> float:
+        """On one thread; 0 until a partition has been measured."""
+        return self._cost and self._cost_waiting * self._seconds / self._cost
+
     @staticmethod
     def seconds_for(threads: int) -> float:
         return max(_USUAL_SECONDS, threads * _SECONDS_PER_THREAD)

@@ -1,55 +1,59 @@
 """Child processes that cannot outlive their parent."""
 
-import fcntl
 import os
-import select
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
+from multiprocessing import Pipe
 
 from saljob.engine.tuning import ALLOCATOR
 
 WORKER_NUMBER = "SALJOB_WORKER_NUMBER"  # in the environment of each local worker, from 0
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+# A thread in the child could not do this: it does not run while stuck code holds the interpreter's lock.
+_KILL_GROUP_WHEN_INPUT_ENDS = ("/bin/sh", "-c", "read _; kill -s KILL 0")
 
 
-def spawn(module: str, *arguments: str, pass_fds: Sequence[int]) -> subprocess.Popen[bytes]:
-    """Run a module in a process group of its own, tuned as a worker. It must call `die_with_parent`."""
-    environment = {
-        **os.environ,
-        **{f"{library}_NUM_THREADS": "1" for library in _THREAD_SETTINGS},
-        "ORT_DISABLE_TELEMETRY": "1",  # a user's function may import ONNX Runtime too
-        "OPENCV_FOR_THREADS_NUM": "1",
-        **{variable: str(size) for variable, (_, size) in ALLOCATOR.items()},
-        "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),
-    }
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, *arguments],
-        stdin=subprocess.PIPE,
-        stdout=2,  # standard output is for results alone
-        env=environment,
-        pass_fds=pass_fds,
-        process_group=0,
-    )
+class Child:
+    """Runs a module, tuned as a worker, whose last argument is the descriptor of its end of `connection`.
 
-
-def stop(process: subprocess.Popen[bytes]) -> None:
-    """Kill a spawned process, and whatever it started."""
-    with process, suppress(ProcessLookupError):
-        if process.returncode is None:
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-def die_with_parent() -> None:
-    """Have the kernel kill our process group when standard input closes, however the parent ends.
-
-    A watching thread would not do: it cannot run while stuck code holds the interpreter's lock.
+    It shares a process group with a shell, which kills that group when we end, however we do.
     """
-    fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpgrp())
-    if sys.platform == "linux":
-        fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
-    if select.select([0], [], [], 0)[0]:
-        os._exit(1)
+
+    def __init__(self, module: str, *arguments: str) -> None:
+        occupy_standard_streams()
+        environment = {
+            **os.environ,
+            **{f"{library}_NUM_THREADS": "1" for library in _THREAD_SETTINGS},
+            "ORT_DISABLE_TELEMETRY": "1",  # a user's function may import ONNX Runtime too
+            "OPENCV_FOR_THREADS_NUM": "1",
+            **{variable: str(size) for variable, (_, size) in ALLOCATOR.items()},
+            "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),
+        }
+        self._guard = subprocess.Popen(
+            _KILL_GROUP_WHEN_INPUT_ENDS, stdin=subprocess.PIPE, stdout=2, process_group=0
+        )
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # standard output is for results alone
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                process_group=self._guard.pid,
+            )
+
+    def stop(self) -> None:
+        """Kill it, and whatever it started."""
+        with self.connection, self.process, self._guard, suppress(ProcessLookupError):
+            if self._guard.returncode is None:
+                os.killpg(self._guard.pid, signal.SIGKILL)
+
+
+def occupy_standard_streams() -> None:
+    """If one is closed, the next file or pipe would get its number, and be taken for it."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)

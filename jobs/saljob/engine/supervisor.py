@@ -12,24 +12,31 @@ import gc
 import logging
 import os
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
 
-from saljob.engine.processes import WORKER_NUMBER, die_with_parent
+from saljob.engine.processes import WORKER_NUMBER
+from saljob.engine.tls import make_key, security_of
 
 _CANNOT_START = 78
 _WATCH_SECONDS = 0.2
+_STOPPED_SECONDS = 5
 _MEMORY_SHARE = 0.95  # of the machine's or container's, for all workers together
-_LOOPBACK: dict[str, Any] = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-_SETTINGS = {
+_LOOPBACK: dict[str, Any] = {
+    "host": "127.0.0.1",
+    "protocol": "tls",
+    "dashboard": False,
+    "dashboard_address": "127.0.0.1:0",
+}
+_SETTINGS: dict[str, Any] = {
     "distributed.scheduler.allowed-failures": 0,  # the dispatcher finds the item that kills a worker
+    "distributed.scheduler.idle-timeout": None,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
@@ -45,7 +52,6 @@ _SETTINGS = {
 
 
 def main(driver: Connection) -> None:
-    die_with_parent()
     gc.disable()  # imports make millions of objects that all stay
 
     import dask.bag
@@ -55,30 +61,38 @@ def main(driver: Connection) -> None:
     scratch, preload = driver.recv()
     dask.config.set({**_SETTINGS, "temporary-directory": scratch})
     logging.disable(logging.CRITICAL)
-    ours, schedulers = Pipe()
-    scheduler = _fork(partial(Scheduler, port=0, **_LOOPBACK), schedulers)
-    schedulers.close()
-    driver.send(address := ours.recv())
+
+    def make_scheduler() -> Any:
+        make_key(scratch)
+        return Scheduler(port=0, security=security_of(scratch), **_LOOPBACK)
+
+    def make_worker() -> Any:
+        return Worker(address, nthreads=1, memory_limit=memory, security=security_of(scratch), **_LOOPBACK)
+
+    scheduler = _fork(make_scheduler, address_to=driver)
     preload()  # nothing that starts threads or uses a GPU: neither survives a fork
 
     workers: dict[int, int] = {}  # each one's number, by its process
-    count, memory = driver.recv()
+    count, stopped = 0, dict[int, float]()
     while True:
-        for number in sorted(set(range(count)) - set(workers.values())):
-            os.environ[WORKER_NUMBER] = str(number)
-            workers[_fork(partial(Worker, address, nthreads=1, memory_limit=memory, **_LOOPBACK))] = number
         if driver.poll(_WATCH_SECONDS):
-            count, memory = driver.recv()
-        _keep_within(_MEMORY_SHARE * memory_limit(), workers)
+            address, count, memory = driver.recv()
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if (failed := os.waitstatus_to_exitcode(ended[1]) == _CANNOT_START) or ended[0] == scheduler:
                 sys.exit(failed)
             del workers[ended[0]]
+        for number in sorted(set(range(count)) - set(workers.values())):
+            os.environ[WORKER_NUMBER] = str(number)
+            workers[_fork(make_worker)] = number
+        with suppress(psutil.Error):
+            _keep_within(_MEMORY_SHARE * memory_limit(), workers)
+            stopped = _kill_the_stopped(workers, stopped)
 
 
 def _fork(make_server: Callable[[], Any], address_to: Connection | None = None) -> int:
     async def serve() -> None:
         async with make_server() as server:
+            server.http_server.stop()  # it would take anyone's requests
             if address_to:
                 address_to.send(server.address)
             await server.finished()
@@ -97,11 +111,22 @@ def _fork(make_server: Callable[[], Any], address_to: Connection | None = None) 
 
 def _keep_within(limit: float, workers: Iterable[int]) -> None:
     """Together, not each: one huge item may use what the other workers leave."""
-    with suppress(psutil.Error):
-        usage = {process: process.memory_info() for process in map(psutil.Process, workers)}
-        own = {process: held.rss - getattr(held, "shared", 0) for process, held in usage.items()}
-        if sum(own.values()) > limit:
-            max(own, key=own.__getitem__).kill()
+    usage = {process: process.memory_info() for process in map(psutil.Process, workers)}
+    own = {process: held.rss - getattr(held, "shared", 0) for process, held in usage.items()}
+    if sum(own.values()) > limit:
+        max(own, key=own.__getitem__).kill()
+
+
+def _kill_the_stopped(workers: Iterable[int], since: dict[int, float]) -> dict[int, float]:
+    """Those that have been so for a while. Returns since when each is."""
+    now, stopped = (
+        time.monotonic(),
+        [pid for pid in workers if psutil.Process(pid).status() == psutil.STATUS_STOPPED],
+    )
+    for pid in stopped:
+        if now > since.get(pid, now) + _STOPPED_SECONDS:
+            psutil.Process(pid).kill()
+    return {pid: since.get(pid, now) for pid in stopped}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the engine is given: a task, and the items to apply it to."""
 
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Check = Callable[[], str | None]  # run on a worker, it says what that lacks
 ProgressHook = Callable[[int, int], None]  # items done, and of how many
+
+_running = threading.local()
 
 
 class Items(Generic[Item]):
@@ -46,14 +49,23 @@ class TimeBox(Generic[Item]):
     """A partition's items, for as long as time lasts. The driver shares out the rest."""
 
     def __init__(self, items: Iterable[Item], seconds: float) -> None:
-        self.items, self.done, self._deadline = list(items), 0, time.monotonic() + seconds
+        self.items, self.done, self.deadline = list(items), 0, time.monotonic() + seconds
+        self.last_sign_of_life = time.monotonic()
 
     def __iter__(self) -> Iterator[Item]:
+        _running.box = self
         for item in self.items:
             yield item
             self.done += 1
-            if time.monotonic() > self._deadline:
+            show_life()
+            if time.monotonic() > self.deadline:
                 return
+
+
+def show_life() -> None:
+    """For a task that spends long on one item, and is not stuck."""
+    if box := getattr(_running, "box", None):
+        box.last_sign_of_life = time.monotonic()
 
 
 class Sum:
@@ -70,6 +82,11 @@ class Task(ABC, Generic[Item, Result]):
 
     result: ClassVar[Any]  # makes an empty one; results add with `+=`, in any order
 
+    @property
+    def patience(self) -> float:
+        """The seconds without a sign of life after which an item is given up. A bucket retries for 60."""
+        return 120
+
     def prepare(self, cleanup: ExitStack) -> Any:
         """Load what all partitions in this process share. Raises SaljobError if it cannot do the work."""
 
@@ -77,5 +94,5 @@ class Task(ABC, Generic[Item, Result]):
     def process(self, items: TimeBox[Item], prepared: Any) -> Result: ...
 
     def give_up(self, item: Item, reason: str) -> Result:
-        """The result of an item that no worker survives."""
+        """The result of an item that kills its worker, or never ends."""
         return self.result()

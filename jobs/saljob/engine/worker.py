@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterable
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -21,6 +22,10 @@ class Unfit(NamedTuple):
     problem: str
 
 
+class Stuck(NamedTuple):
+    at: int  # in the partition
+
+
 class Done(NamedTuple):
     items: int
     seconds: float
@@ -34,19 +39,41 @@ class _Preparation:
     cleanup: ExitStack = field(default_factory=ExitStack)
 
 
+_WATCH_SECONDS = 0.5
+
+_memory_per_thread = 0.0
 _preparing = threading.Lock()
 _preparations: dict[bytes, _Preparation] = {}  # by job
 
 
-def perform(partition: Iterable[Any], job: bytes, version: str, seconds: float) -> list[Done | Unfit]:
+def perform(partition: Iterable[Any], job: bytes, version: str, seconds: float) -> list[Done | Stuck | Unfit]:
     """Reduce as many of a partition's items as `seconds` allow to one result."""
+    from distributed import get_worker
+    from distributed.system import MEMORY_LIMIT
+
+    global _memory_per_thread
+    worker = get_worker()
+    _memory_per_thread = (worker.memory_manager.memory_limit or MEMORY_LIMIT) / worker.state.nthreads
     with tuned():
         preparation = _prepare(job, version)
         if preparation.problem:
-            return [Unfit(_worker().address, preparation.problem)]
+            return [Unfit(worker.address, preparation.problem)]
         started, items, (_, task, _) = time.monotonic(), TimeBox(partition, seconds), pickle.loads(job)
-        result = task.process(items, preparation.prepared)
-        return [Done(items.done, time.monotonic() - started, result)]
+        result: Future[Any] = Future()
+
+        def process() -> None:
+            try:
+                result.set_result(task.process(items, preparation.prepared))
+            except BaseException as error:
+                result.set_exception(error)
+
+        # A read that never returns cannot be interrupted, but its thread can be left behind.
+        threading.Thread(target=process, daemon=True).start()
+        while not wait([result], _WATCH_SECONDS).done:
+            if time.monotonic() > items.last_sign_of_life + task.patience:
+                items.deadline = 0
+                return [Stuck(min(items.done, len(items.items) - 1))]
+        return [Done(items.done, time.monotonic() - started, result.result())]
 
 
 async def examine(job: bytes, version: str) -> str | None:
@@ -58,16 +85,8 @@ def forget(job: bytes) -> None:
 
 
 def memory_per_thread() -> float:
-    """In bytes, of the worker that runs the calling task."""
-    from distributed.system import MEMORY_LIMIT
-
-    return (_worker().memory_manager.memory_limit or MEMORY_LIMIT) / _worker().state.nthreads
-
-
-def _worker() -> Any:
-    from distributed import get_worker
-
-    return get_worker()
+    """In bytes, of this worker."""
+    return _memory_per_thread
 
 
 def _prepare(job: bytes, version: str) -> _Preparation:

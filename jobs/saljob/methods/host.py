@@ -3,6 +3,7 @@
 import inspect
 import json
 import sys
+import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from saljob.engine.processes import die_with_parent
 from saljob.errors import BadImage
 from saljob.methods.source import code_of, load, texts_in
 from saljob.methods.watch import FileWatch, files_named
@@ -28,7 +28,7 @@ def serve(name: str, search: str, connection: Connection) -> None:
         named = {path for file in sources for path in files_named(texts_in(file), [".", str(file.parent)])}
         connection.send(((version, defaults, code_of(function)), None))
     except BaseException as error:
-        connection.send((None, f"{type(error).__name__}: {error}"))
+        connection.send((None, (f"{type(error).__name__}: {error}", "")))
         return
     is_first = True
     while connection.poll(_IDLE_SECONDS):
@@ -40,9 +40,10 @@ def serve(name: str, search: str, connection: Connection) -> None:
             connection.send(((saliency, watch.news(named, homes)), None))
             is_first = False
         except BadImage as error:
-            connection.send((None, str(error)))
+            connection.send((None, (str(error), "")))
         except BaseException as error:
-            connection.send((None, f"the method raised {type(error).__name__}: {error}"))
+            trace = "".join(traceback.format_exception(error.with_traceback(error.__traceback__.tb_next)))  # type: ignore[union-attr]
+            connection.send((None, (f"the method raised {type(error).__name__}: {error}", trace)))
 
 
 def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -69,8 +70,7 @@ def checked(result: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
 
 
 if __name__ == "__main__":
-    die_with_parent()
     try:
         serve(sys.argv[1], sys.argv[2], Connection(int(sys.argv[3])))
-    except (EOFError, BrokenPipeError):
+    except (EOFError, ConnectionError):
         sys.exit(0)

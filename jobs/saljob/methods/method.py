@@ -52,6 +52,7 @@ class Method(ABC):
         """
         facts = {"method": self.name, "version": self.version, "parameters": {**self.defaults, **self.changes}}
         recipe = digest_json([facts, 1 + restarts])
+        facts = json.loads(json.dumps(facts), parse_constant=str)  # JSON has no infinity
         return {**facts, "probability": self.gives_probabilities, "restarts": restarts, "recipe": recipe}
 
     def with_parameters(self, values: dict[str, Any]) -> Self:

@@ -8,12 +8,12 @@ import signal
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import Pipe
 from typing import Any
 
 import psutil
 
-from saljob.engine.processes import spawn, stop
+from saljob.engine.processes import Child
+from saljob.engine.task import show_life
 from saljob.errors import BadImage, SaljobError
 
 _IMPORT_SECONDS = 600
@@ -45,14 +45,11 @@ class Sandbox:
             return self._ask((rgb, parameters), limits)
 
     def close(self) -> None:
-        self._connection.close()
-        stop(self._process)
+        self._child.stop()
 
     def _start(self) -> tuple[int, dict[str, Any], str]:
-        self._connection, theirs = Pipe()
-        with theirs:
-            arguments = self._name, self._search, str(theirs.fileno())
-            self._process = spawn("saljob.methods.host", *arguments, pass_fds=[theirs.fileno()])
+        self._child = Child("saljob.methods.host", self._name, self._search)
+        self._connection, self._process = self._child.connection, self._child.process
         try:
             return self._answer(Limits(_IMPORT_SECONDS))
         except BadImage as error:
@@ -74,6 +71,7 @@ class Sandbox:
         deadline = time.monotonic() + limits.seconds
         try:
             while not self._connection.poll(_WATCH_SECONDS):
+                show_life()
                 if time.monotonic() > deadline:
                     self.close()
                     raise BadImage(f"the method ran past the time limit of {limits.seconds:g} s (--timeout)")
@@ -84,7 +82,9 @@ class Sandbox:
         except (EOFError, OSError, psutil.Error):
             raise self._crash() from None
         if problem:
-            raise BadImage(problem)
+            error = BadImage(problem[0])
+            error.add_note(problem[1])
+            raise error
         return result
 
     def _memory(self) -> int:

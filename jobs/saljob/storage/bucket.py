@@ -1,7 +1,8 @@
-"""A folder in S3, Google Cloud Storage or Azure. Credentials come from the environment."""
+"""A folder in S3, Google Cloud Storage or Azure."""
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import re
@@ -10,7 +11,6 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from typing import IO, Any
-from urllib.parse import urlsplit
 
 import obstore
 from obstore import exceptions
@@ -18,9 +18,17 @@ from obstore.store import from_url
 
 from saljob.errors import SaljobError
 from saljob.hashing import digest
+from saljob.storage import s3
 from saljob.storage.folder import WHOLE, File, Folder
 
 _SCHEMES = ("s3", "gs", "az", "abfs", "abfss")
+_READ_AT_ONCE = 16 << 20
+# The count must not end the retries before the minute does.
+_RETRIES = {
+    "max_retries": 1000,
+    "retry_timeout": timedelta(minutes=1),
+    "backoff": {"max_backoff": timedelta(seconds=4)},
+}
 
 
 class BucketFolder(Folder):
@@ -36,14 +44,25 @@ class BucketFolder(Folder):
         return cls(url.rstrip("/"))
 
     @property
+    def parent(self) -> BucketFolder:
+        """A bucket is its own."""
+        return super().parent if self._key("") else self
+
+    @property
     def _store(self) -> Any:
-        scheme, _, rest = self.location.partition("://")
-        return _bucket(f"{scheme}://{rest.partition('/')[0]}")
+        if _first_process() != os.getpid():
+            raise SaljobError(
+                "object storage cannot be used after a fork, once the parent has used it; start processes by "
+                'spawning, as with DataLoader(..., multiprocessing_context="spawn")'
+            )
+        return _bucket("/".join(self.location.split("/")[:3]))
 
     def _key(self, name: str) -> str:
         return f"{self.location}/{name}".split("/", 3)[3]
 
     def read(self, name: str, span: slice = WHOLE) -> bytes:
+        if span.start == span.stop and span != WHOLE:
+            return b""
         part = {"suffix": -span.start} if span.stop is None and span.start else (span.start, span.stop)
         options: Any = {} if span == WHOLE else {"range": part}
         with self._plain_errors():
@@ -61,7 +80,9 @@ class BucketFolder(Folder):
 
     def open(self, name: str) -> IO[bytes]:
         with self._plain_errors():
-            return io.BufferedReader(_RawFile(obstore.open_reader(self._store, self._key(name))))
+            return io.BufferedReader(
+                _Ranges(self, name, obstore.head(self._store, self._key(name))["size"]), _READ_AT_ONCE
+            )
 
     def find(self, name: str) -> File | None:
         with suppress(FileNotFoundError), self._plain_errors():
@@ -75,11 +96,26 @@ class BucketFolder(Folder):
 
         prefix = self._key("")
         with self._plain_errors():
-            for page in obstore.list(self._store, prefix or None, chunk_size=1000):
-                for entry in page:
-                    name = entry["path"][len(prefix) :]
-                    if name and not skipped(name.rpartition("/")[0]):
-                        yield _file(name, entry)
+            for entry in self._entries(prefix):
+                name = entry["path"][len(prefix) :]
+                if name and not skipped(name.rpartition("/")[0]):
+                    yield _file(name, entry)
+
+    def _entries(self, prefix: str) -> Iterator[Any]:
+        """obstore gives up a page that has a key with "//" or "..". S3's own client steps over those pages."""
+        last = None
+        while True:
+            try:
+                for page in obstore.list(self._store, prefix or None, offset=last, chunk_size=1000):
+                    yield from page
+                    last = page[-1]["path"]
+                return
+            except exceptions.InvalidPathError:
+                if not self.location.startswith("s3://"):
+                    raise
+            odd = s3.page_of(self.location.split("/")[2], prefix, last)
+            yield from odd
+            last = odd[-1]["path"]
 
     def subfolders(self) -> list[str]:
         with self._plain_errors():
@@ -90,23 +126,22 @@ class BucketFolder(Folder):
         with self._plain_errors():
             obstore.put(self._store, self._key(name), data, use_multipart=False)
 
-    def swap(self, name: str, data: bytes, version: Any) -> Any:
-        """Write only over `version`, or only if there is no file when that is None.
-
-        Returns the new version, or None if the file was not as expected.
-        """
-        with self._plain_errors():
-            try:
-                return obstore.put(self._store, self._key(name), data, mode=version or "create")
-            except (exceptions.AlreadyExistsError, exceptions.PreconditionError):
-                return None
-
-    def version(self, name: str) -> Any:
-        """What `swap` takes for the file as it is now."""
-        with suppress(FileNotFoundError), self._plain_errors():
-            entry = obstore.head(self._store, self._key(name))
-            return {key: value for key, value in entry.items() if key in ("e_tag", "version") and value}
-        return None
+    def swap(self, name: str, data: bytes, expected: bytes | None) -> bool:
+        with (
+            self._plain_errors(),
+            suppress(exceptions.AlreadyExistsError, exceptions.PreconditionError, FileNotFoundError),
+        ):
+            mode: Any = "create"
+            if expected is not None:
+                answer = obstore.get(self._store, self._key(name))
+                mode = {
+                    key: value for key, value in answer.meta.items() if key in ("e_tag", "version") and value
+                }
+                if bytes(answer.bytes()) != expected:
+                    return False
+            obstore.put(self._store, self._key(name), data, mode=mode)
+            return True
+        return False
 
     def delete(self, name: str) -> None:
         with suppress(FileNotFoundError), self._plain_errors():
@@ -118,36 +153,55 @@ class BucketFolder(Folder):
         try:
             yield
         except FileNotFoundError:
-            raise FileNotFoundError(2, "not found", self.location) from None
-        except (exceptions.BaseError, OSError) as error:
-            raise OSError(5, _kind_of(error), self.location) from None
+            raise FileNotFoundError(errno.ENOENT, "not found", self.location) from None
+        except (exceptions.BaseError, OSError, ValueError) as error:
+            raise OSError(*_kind_of(error), self.location) from None
 
 
-def _kind_of(error: Exception) -> str:
-    if code := re.search(r"<Code>(\w+)</Code>|status code: (\d+)", str(error)):
-        return f"the object store answered {code[1] or code[2]}"
-    if isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError):
-        return "the object store refused the credentials"
-    return "the object store cannot be reached; check its endpoint and the credentials"
+def _kind_of(error: Exception) -> tuple[int, str]:
+    text = str(error)
+    if re.search(
+        "incorrectly configured region|AuthorizationHeaderMalformed|PermanentRedirect|IllegalLocation", text
+    ):
+        right = re.search(r"<Region>([\w-]+)</Region>", text)
+        return errno.EIO, f"the bucket is in another region; set AWS_REGION{f' to {right[1]}' if right else ''}"
+    if isinstance(error, exceptions.InvalidPathError) or "Could not parse path" in text:
+        return errno.EINVAL, 'a key with "//", "." or ".." in it cannot be read; rename it'
+    code = re.search(r"<Code>(\w+)</Code>|status code: (\d+)", text)
+    if (
+        isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError)
+        or "403 Forbidden" in text
+    ):
+        return errno.EACCES, "the object store refused the credentials" + (
+            f" ({code[1] or code[2]})" if code else ""
+        )
+    if code:
+        return errno.EIO, f"the object store answered {code[1] or code[2]}"
+    return errno.EIO, "the object store cannot be reached; check its endpoint and the credentials"
+
+
+_first_process = cache(os.getpid)  # obstore's threads do not survive a fork, and a request would wait for ever
 
 
 @cache
 def _bucket(url: str) -> Any:
-    endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT") or ""
-    retries: Any = {"max_retries": 6, "retry_timeout": timedelta(seconds=60)}
-    options: Any = {"timeout": timedelta(minutes=5), "allow_http": urlsplit(endpoint).scheme == "http"}
-    return from_url(url, client_options=options, retry_config=retries)
+    settings = s3.settings() if url.startswith("s3://") else {}
+    options: Any = {
+        "timeout": timedelta(minutes=5),
+        "allow_http": settings.get("endpoint", "").startswith("http:"),
+    }
+    return from_url(url, client_options=options, retry_config=_RETRIES, **settings)  # type: ignore[call-overload]
 
 
 def _file(name: str, entry: Any) -> File:
     return File(name, entry["size"], digest(f"{entry['size']} {entry['e_tag']}".encode()))
 
 
-class _RawFile(io.RawIOBase):
-    """obstore's reader, as a file that Pillow accepts."""
+class _Ranges(io.RawIOBase):
+    """An object as a file, with a request for each read."""
 
-    def __init__(self, reader: Any) -> None:
-        self._reader = reader
+    def __init__(self, folder: Folder, name: str, size: int) -> None:
+        self._folder, self._name, self._size, self._at = folder, name, size, 0
 
     def readable(self) -> bool:
         return True
@@ -156,9 +210,13 @@ class _RawFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        return self._reader.seek(offset, whence)
+        if (at := offset + (0, self._at, self._size)[whence]) < 0:
+            raise OSError(errno.EINVAL, "before the start")
+        self._at = at
+        return at
 
     def readinto(self, buffer: Any) -> int:
-        data = self._reader.read(len(buffer))
-        buffer[: len(data)] = data
+        end = max(self._at, min(self._at + len(buffer), self._size))
+        data = self._folder.read(self._name, slice(self._at, end))
+        buffer[: len(data)], self._at = data, self._at + len(data)
         return len(data)

@@ -77,4 +77,8 @@ class Folder(ABC):
         """Whole or not at all. If `durable`, it is safe from a power cut once this returns."""
 
     @abstractmethod
+    def swap(self, name: str, data: bytes, expected: bytes | None) -> bool:
+        """Write only over `expected`, or only where there is no file if that is None. Tells whether it did."""
+
+    @abstractmethod
     def delete(self, name: str) -> None: ...

@@ -1,8 +1,10 @@
 """A folder on a disk or a network file system."""
 
+import errno
 import os
 import secrets
 import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,6 +12,8 @@ from typing import IO, Self
 
 from saljob.hashing import digest
 from saljob.storage.folder import WHOLE, File, Folder
+
+_RIVAL_SECONDS = 0.2
 
 
 class LocalFolder(Folder):
@@ -30,7 +34,11 @@ class LocalFolder(Folder):
             return file.read() if os.fstat(file.fileno()).st_size <= limit else None
 
     def open(self, name: str) -> IO[bytes]:
-        return open(f"{self.location}/{name}", "rb")
+        descriptor = os.open(path := f"{self.location}/{name}", os.O_RDONLY | os.O_NONBLOCK)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):  # a pipe or a device may never end
+            os.close(descriptor)
+            raise OSError(errno.EINVAL, "it is not a regular file", path)
+        return open(descriptor, "rb")
 
     def find(self, name: str) -> File | None:
         try:
@@ -74,7 +82,9 @@ class LocalFolder(Folder):
                 waiting.append((f"{name}/", (*trail, target)))
 
     def subfolders(self) -> list[str]:
-        return sorted(entry.name for entry in os.scandir(self.location) if entry.is_dir())
+        with suppress(FileNotFoundError):
+            return sorted(entry.name for entry in os.scandir(self.location) if entry.is_dir())
+        return []
 
     def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
         path = f"{self.location}/{name}"
@@ -95,6 +105,20 @@ class LocalFolder(Folder):
             with suppress(OSError):
                 os.unlink(partial)
             raise
+
+    def swap(self, name: str, data: bytes, expected: bytes | None) -> bool:
+        if expected is None:
+            os.makedirs(self.location, exist_ok=True)
+        with suppress(FileExistsError, FileNotFoundError):
+            if expected is None:
+                with open(f"{self.location}/{name}", "xb") as file:
+                    return bool(file.write(data))
+            if self.read(name) == expected:
+                # A disk cannot do that at once. So a rival gets time to write too, and the last wins.
+                self.write(name, data, durable=False)
+                time.sleep(_RIVAL_SECONDS)
+                return self.read(name) == data
+        return False
 
     def delete(self, name: str) -> None:
         path = Path(self.location, name)

@@ -1,9 +1,10 @@
 """From a path or URL to its folder."""
 
 import os
+from contextlib import suppress
 
 from saljob.errors import SaljobError
-from saljob.storage.folder import Folder, Location
+from saljob.storage.folder import File, Folder, Location
 from saljob.storage.local import LocalFolder
 
 
@@ -18,6 +19,13 @@ def folder_at(location: Location) -> Folder:
     except ImportError:
         raise SaljobError("URLs need the cloud extra: install saljob with `pip install '.[cloud]'`") from None
     return BucketFolder.at(location)
+
+
+def file_at(path: Folder) -> File | None:
+    """The file that this path names, if any. Credentials for a prefix may forbid the question."""
+    with suppress(PermissionError):
+        return path.parent.find(path.name) if path.parent != path else None
+    return None
 
 
 def existing_folder(location: Location) -> Folder:

@@ -8,6 +8,7 @@ from itertools import islice
 from saljob.hashing import digest
 from saljob.storage.folder import Folder
 
+_BYTES = 1 << 16
 _FILES = 3  # more than one, since any of them may be edited or removed during the run
 
 
@@ -15,17 +16,17 @@ _FILES = 3  # more than one, since any of them may be edited or removed during t
 class Probe:
     role: str
     folder: Folder
-    contents: dict[str, int]
+    contents: dict[tuple[Folder, str], int]
 
     @classmethod
-    def of(cls, role: str, folder: Folder, names: Iterable[str]) -> "Probe":
+    def of(cls, role: str, folder: Folder, files: Iterable[tuple[Folder, str]]) -> "Probe":
         """From the first files that can be read."""
-        readable = ((name, content) for name in names if (content := _content(folder, name)))
+        readable = ((file, content) for file in files if (content := _content(*file)))
         return cls(role, folder, dict(islice(readable, _FILES)))
 
     def __call__(self) -> str | None:
         """What is wrong here, if anything."""
-        seen = {name: _content(self.folder, name) for name in self.contents}
+        seen = {file: _content(*file) for file in self.contents}
         if not self.contents or seen.items() & self.contents.items():
             return None
         if any(seen.values()):
@@ -35,5 +36,5 @@ class Probe:
 
 def _content(folder: Folder, name: str) -> int | None:
     with suppress(OSError):
-        return digest(data) if (data := folder.read(name)) else None
+        return digest(data) if (data := folder.read(name, slice(0, _BYTES))) else None
     return None

@@ -33,7 +33,9 @@ def write_group(folder: Folder, attributes: Attributes) -> None:
     _write_metadata(folder, {"zarr_format": 3, "node_type": "group", "attributes": attributes})
 
 
-def write_array(folder: Folder, values: NDArray[Any], chunk: int, attributes: Attributes) -> None:
+def write_array(
+    folder: Folder, values: NDArray[Any], chunk: int, attributes: Attributes, axes: list[str]
+) -> None:
     """As one shard, in chunks of `chunk` along the first axis.
 
     Zarr writes metadata first and reads a missing shard as zeros, so a killed write would look like a black
@@ -44,6 +46,7 @@ def write_array(folder: Folder, values: NDArray[Any], chunk: int, attributes: At
         MemoryStore(memory),
         shape=values.shape,
         dtype=values.dtype,
+        dimension_names=axes,
         chunks=(chunk, *values.shape[1:]),
         shards=(-(-len(values) // chunk) * chunk, *values.shape[1:]),
         compressors=[ZstdCodec(level=1), Crc32cCodec()],
@@ -62,7 +65,7 @@ def _write_metadata(folder: Folder, metadata: Attributes) -> None:
 
 def read_metadata(folder: Folder) -> Attributes:
     try:
-        metadata = json.loads(folder.read(METADATA))
+        metadata = json.loads(folder.read(METADATA), parse_constant=str)
         dict(metadata["attributes"])
     except (FileNotFoundError, NotADirectoryError):
         raise DamagedStore(f"{folder}/{METADATA} is missing") from None

@@ -95,7 +95,7 @@ def write(folder: Folder, rows: Rows) -> None:
     for column, name in enumerate(_COLUMNS):
         table[bucket, slot, column] = rows[name]
     table[:, -1, 0] = 1  # a last row that is not zero tells an empty bucket from a lost one
-    write_array(folder, table, 1, {"columns": _COLUMNS, "buckets": buckets})
+    write_array(folder, table, 1, {"columns": _COLUMNS, "buckets": buckets}, ["bucket", "row", "column"])
 
 
 class StoredIndex:

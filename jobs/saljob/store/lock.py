@@ -1,22 +1,22 @@
-"""One writer per store, with nothing to clean up after a writer that was killed."""
+"""One writer per folder, with nothing to clean up after a writer that was killed.
 
-from __future__ import annotations
+The lock is a lease, since `flock` is local to a node on GPFS, missing on some Lustre mounts, and in our own
+way on SMB, and buckets have none.
+"""
 
-import fcntl
 import os
 import secrets
+import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from saljob.errors import SaljobError
+from saljob.hashing import digest_json
 from saljob.storage.folder import Folder
-
-if TYPE_CHECKING:
-    from saljob.storage.bucket import BucketFolder
 
 LOCK = ".lock"
 _BEAT_SECONDS = 2
@@ -25,16 +25,21 @@ _VISIBILITY_SECONDS = 3  # a network file system may take a moment to show a new
 
 
 class Lock:
-    """The lock file starts with `token`, so a worker that reads it there sees the driver's own store."""
+    """Its file starts with `token`, so a worker that reads that there sees the driver's own folder."""
 
-    def __init__(self, folder: Folder, name: str) -> None:
-        self.folder, self.name, self.token = folder, name, secrets.token_hex(16)
+    def __init__(self, folder: Folder, name: str = LOCK) -> None:
+        self.folder, self.name = folder, name
+        self.token = (
+            f"{_machine()} {os.getpid()} {psutil.Process().create_time()} {secrets.token_hex(16)}".encode()
+        )
+
+    def holder(self) -> bytes | None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return self.folder.read(self.name)
+        return None
 
     def is_held(self) -> bool:
-        try:
-            return self.folder.read(self.name).startswith(self.token.encode())
-        except (FileNotFoundError, NotADirectoryError):
-            return False
+        return (self.holder() or b"").startswith(self.token)
 
     def await_sight(self, called: str = "store") -> None:
         """For a worker, before it writes."""
@@ -49,53 +54,22 @@ class Lock:
             raise SaljobError(f"{self.folder} was removed, or taken over by another run")
 
 
-def locked(folder: Folder, name: str = LOCK) -> AbstractContextManager[Lock]:
-    busy = SaljobError(f"another run is writing to {folder}; wait for it, or choose another place")
-    return (
-        _lease(cast("BucketFolder", folder), name, busy) if folder.is_remote else _file_lock(folder, name, busy)
-    )
-
-
 @contextmanager
-def _file_lock(folder: Folder, name: str, busy: SaljobError) -> Iterator[Lock]:
-    """The system lets go of it when its holder dies."""
-    path, lock = Path(folder.location, name), Lock(folder, name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", buffering=1) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                raise busy  # its holder has just deleted it, and a third may have the new one
-        except (BlockingIOError, FileNotFoundError):
-            raise busy from None
-        try:
-            file.truncate(0)
-            print(lock.token, file=file)
-            os.fsync(file.fileno())
-            yield lock
-        finally:
-            path.unlink(missing_ok=True)
-
-
-@contextmanager
-def _lease(folder: BucketFolder, name: str, busy: SaljobError) -> Iterator[Lock]:
-    """Its holder rewrites it every few seconds. One that stays unchanged is taken over."""
+def locked(folder: Folder, name: str = LOCK) -> Iterator[Lock]:
+    """Its holder rewrites it every few seconds."""
     lock, released = Lock(folder, name), threading.Event()
-    found = folder.version(name)
-    for _ in range(_MISSED_BEATS * _BEAT_SECONDS if found else 0):
-        time.sleep(1)
-        if folder.version(name) != found:
-            raise busy
+    found = lock.holder()
     # A retried request fails if the first try got through, so the file itself has the last word.
-    if not folder.swap(name, lock.token.encode(), found) and not lock.is_held():
-        raise busy
+    if (found is not None and _is_alive(lock, found)) or not (
+        folder.swap(name, lock.token, found) or lock.is_held()
+    ):
+        raise SaljobError(f"another run is writing to {folder}; wait for it, or choose another place")
 
     def keep_alive() -> None:
         while not released.wait(_BEAT_SECONDS):
             with suppress(OSError):
-                version = folder.version(name)
-                if lock.is_held():
-                    folder.swap(name, f"{lock.token} {time.time()}".encode(), version)
+                if (ours := lock.holder() or b"").startswith(lock.token):
+                    folder.swap(name, b"%s %f" % (lock.token, time.time()), ours)
 
     heartbeat = threading.Thread(target=keep_alive, daemon=True)
     heartbeat.start()
@@ -107,3 +81,29 @@ def _lease(folder: BucketFolder, name: str, busy: SaljobError) -> Iterator[Lock]
         with suppress(OSError):
             if lock.is_held():
                 folder.delete(name)
+
+
+def _is_alive(lock: Lock, holder: bytes) -> bool:
+    """A process of this machine is looked for. Any other shows itself by its beats."""
+    machine, *process = holder.decode(errors="replace").split() or [""]
+    if machine == _machine():
+        try:
+            found = psutil.Process(int(process[0]))
+            return abs(found.create_time() - float(process[1])) < 2 and found.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            if psutil.pid_exists(1):  # else other users' processes are hidden from us
+                return False
+    for _ in range(_MISSED_BEATS * _BEAT_SECONDS):
+        time.sleep(1)
+        if lock.holder() != holder:
+            return True
+    return False
+
+
+def _machine() -> str:
+    """Equal wherever process numbers mean the same. Containers may share their host's name."""
+    try:
+        numbering = os.stat("/proc/self/ns/pid").st_ino
+    except OSError:
+        numbering = 0
+    return f"{digest_json([socket.gethostname(), round(psutil.boot_time()), numbering]):016x}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_lib.arrays import Bytes
+from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset
-from saljob.datasets.files import PhotoFiles
 from saljob.datasets.maps import MapReader, Maps
+from saljob.datasets.names import names_within
 from saljob.datasets.pairing import Pairing, pair
-from saljob.datasets.scan import names_within, scan
+from saljob.datasets.scan import scan
 from saljob.errors import DamagedStore, SaljobError
 from saljob.storage.folder import Folder, Location
 from saljob.storage.location import folder_at
@@ -36,8 +38,8 @@ class StoredMapReader(MapReader):
     def read(self, address: Place) -> Bytes:
         return self._loader.load(address)[1]
 
-    def file_of(self, address: Place) -> str:
-        return f"{segment_path(address.segment)}/{METADATA}"
+    def file_of(self, address: Place) -> tuple[Folder, str]:
+        return self.folder, f"{segment_path(address.segment)}/{METADATA}"
 
     def made_from(self, address: Place) -> int:
         return address.content
@@ -46,8 +48,6 @@ class StoredMapReader(MapReader):
 @dataclass(frozen=True, kw_only=True)
 class StoredMaps(Maps):
     """Named as their images are. Their sizes are in pixels, and their stamps are their checksums."""
-
-    home: str | None = None  # where the photos were at the last run
 
     @classmethod
     def of(cls, label: str, method: StoredMethod, names: NDArray[np.object_], rows: Rows) -> Self:
@@ -75,16 +75,8 @@ class StoredMaps(Maps):
         """Just as in a run."""
         return pair(self.names, masks.names, "mask", masks.folder).reversed(len(masks))
 
-    def photos(self) -> Dataset[bytes] | None:
-        if not self.home:
-            return None
-        reader = PhotoFiles(folder_at(self.home))
-        return Dataset(
-            reader=reader, names=self.names, addresses=self.names, sizes=self.sizes, stamps=self.stamps
-        )
 
-
-def find_maps(location: Location, apart_from: Sequence[Folder] = ()) -> Sequence[Maps]:
+def find_maps(location: Location, apart_from: Sequence[Folder], archives: Archives) -> Sequence[Maps]:
     """All methods of a store, the one that STORE/METHOD names, or a folder of maps."""
     folder = folder_at(location)
     if (root := Root(folder)).exists:
@@ -92,9 +84,10 @@ def find_maps(location: Location, apart_from: Sequence[Folder] = ()) -> Sequence
     # A parameter's value may hold slashes, as in STORE/mine:net[weights=models/2.pt].
     path, bracket, changes = os.fspath(location).rstrip("/").rpartition("[")
     method = folder_at(path) if bracket and changes.endswith("]") else folder
-    if (root := Root(method.parent)).exists:
-        return stored_maps(root, [folder.name if method is folder else f"{method.name}[{changes}"])
-    return [Maps.of_files(scan(location, apart_from, arrays=True))]
+    with suppress(PermissionError):  # credentials may be for the folder alone
+        if method.parent != method and (root := Root(method.parent)).exists:
+            return stored_maps(root, [folder.name if method is folder else f"{method.name}[{changes}"])
+    return [Maps.of_files(scan(location, apart_from, archives, arrays=True))]
 
 
 def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import quote, unquote
 
-from saljob.errors import SaljobError
+import numpy as np
+
+from saljob.errors import DamagedStore, SaljobError
 from saljob.storage.folder import Folder, Location
-from saljob.storage.location import folder_at
-from saljob.store.arrays import read_attributes, write_group
+from saljob.storage.location import file_at, folder_at
+from saljob.store.arrays import StoredArray, read_attributes, write_array, write_group
+from saljob.store.journal import Journal
 from saljob.store.lock import LOCK, Lock, locked
 from saljob.store.method import StoredMethod
 
 FORMAT = 1
+_ARCHIVES = "archives"
 
 
 class Root:
@@ -56,20 +60,49 @@ class Root:
 
     def methods(self) -> dict[str, StoredMethod]:
         """Each method by its label."""
-        methods = {unquote(name): StoredMethod(self.folder / name) for name in self.folder.subfolders()}
+        methods = {unquote(name): StoredMethod(self.folder / name) for name in self._method_folders()}
         return {label: method for label, method in methods.items() if "recipe" in method.attributes}
+
+    def failures_so_far(self) -> Journal:
+        """Those of a run that is under way, or was stopped."""
+        return Journal(self.folder / ".failures")
+
+    def archive_table(self, key: int) -> bytes | None:
+        with suppress(DamagedStore):
+            table = StoredArray(self.folder / f"{_ARCHIVES}/{key:016x}")[...]
+            return table.tobytes() if table.any() else None
+        return None
+
+    def keep_archive_tables(self, tables: dict[int, bytes]) -> None:
+        if tables:
+            write_group(self.folder / _ARCHIVES, {})
+        for key, table in tables.items():
+            write_array(
+                self.folder / f"{_ARCHIVES}/{key:016x}",
+                np.frombuffer(table, np.uint8),
+                len(table),
+                {},
+                ["byte"],
+            )
+
+    def _method_folders(self) -> list[str]:
+        return [name for name in self.folder.subfolders() if name not in (_ARCHIVES, ".failures")]
 
     def unreadable_methods(self) -> list[str]:
         """Those whose own metadata is lost."""
-        return sorted({unquote(name) for name in self.folder.subfolders()} - self.methods().keys())
+        return sorted({unquote(name) for name in self._method_folders()} - self.methods().keys())
+
+
+def check_place(folder: Folder) -> None:
+    """It must be a store, or an empty place for one."""
+    # Asked twice, since a rival may be creating it.
+    if not Root(folder).exists and not _is_vacant(folder) and not Root(folder).exists:
+        raise SaljobError(f"{folder} already holds something that is not a saljob store; choose another --out")
 
 
 @contextmanager
 def writing(folder: Folder) -> Iterator[tuple[Root, Lock]]:
-    """Lock a store, or an empty place for one."""
-    # Asked twice, since a rival may be creating it.
-    if not Root(folder).exists and not _is_vacant(folder) and not Root(folder).exists:
-        raise SaljobError(f"{folder} already holds something that is not a saljob store; choose another --out")
+    check_place(folder)
     with locked(folder) as lock:
         yield Root(folder), lock
 
@@ -79,4 +112,4 @@ def _is_vacant(folder: Folder) -> bool:
     others = (
         file for file in folder.walk() if not re.fullmatch(rf"{LOCK}|\.\w+\.partial|\.DS_Store", file.name)
     )
-    return not folder.parent.find(folder.name) and not any(others)
+    return not file_at(folder) and not any(others)

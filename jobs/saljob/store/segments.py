@@ -74,7 +74,7 @@ class SegmentWriter:
         segment, chunk = digest_json(attributes), min(_CHUNK, self.held_bytes)
         pixels = self._block[: -(-self.held_bytes // chunk) * chunk]  # Zarr is slower on a ragged end
         pixels[self.held_bytes :] = 0
-        write_array(segment_folder(self._method, segment), pixels, chunk, attributes)
+        write_array(segment_folder(self._method, segment), pixels, chunk, attributes, ["pixel"])
         self.rows = np.concatenate([self.rows, index.rows_of(segment, self._entries)])
         self._entries, self._block, self.held_bytes = [], np.empty(0, np.uint8), 0
 

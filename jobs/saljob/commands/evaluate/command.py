@@ -38,12 +38,15 @@ def evaluate(
     with cluster_for(workers, scheduler, client, _preload) as cluster:
         # Imported only now, while the workers load on other cores.
         from saljob.commands.evaluate.comparison import Comparison
+        from saljob.datasets.archives import Archives
         from saljob.datasets.masks import given_meaning
         from saljob.report.destination import report_folder
 
         destination = report_folder(report)
         locations = [sources] if isinstance(sources, str | os.PathLike) else sources
-        comparison = Comparison(locations, masks, given_meaning(mask_level, object_labels), images)
+        comparison = Comparison(
+            locations, masks, given_meaning(mask_level, object_labels), images, Archives(cluster)
+        )
         findings = comparison.score(cluster, progress, for_report=destination is not None)
     if destination:
         from saljob.report.page import write_report

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from saljob.commands.evaluate.task import MaskItem, ScoreMaps
-from saljob.datasets.dataset import Dataset
+from saljob.datasets.archives import Archives
 from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
 from saljob.datasets.masks import as_masks
@@ -21,25 +21,36 @@ from saljob.scoring.scorer import Scorer
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
 from saljob.store.maps import find_maps
+from saljob.store.root import Root
 from saljob.summary import MethodSummary, failures_of, summarise
 
 
 class Comparison:
     def __init__(
-        self, locations: Sequence[Location], masks: Location, meaning: Meaning, images: Location | None
+        self,
+        locations: Sequence[Location],
+        masks: Location,
+        meaning: Meaning,
+        images: Location | None,
+        archives: Archives,
     ) -> None:
         if not locations:
             raise SaljobError("give at least one store or folder of maps")
         folders = {folder_at(location): location for location in locations}
         inputs = [*folders, *(folder_at(other) for other in (masks, images) if other is not None)]
-        found = {maps.folder: maps for location in folders.values() for maps in find_maps(location, inputs)}
+        found = {
+            maps.folder: maps for location in folders.values() for maps in find_maps(location, inputs, archives)
+        }
         self._sources = _uniquely_labelled(list(found.values()))
         # Images are named, and their photos found, through maps that know their photos, if any do.
-        self._naming = next((m for m, maps in enumerate(self._sources) if maps.photos()), 0)
-        self._photos = scan_images(images, inputs) if images else self._sources[self._naming].photos()
-        is_expected = bool(self._photos and self._photos.folder == folder_at(masks))
-        beside, files = split_photos_and_masks(scan(masks, inputs, arrays=True), is_expected=is_expected)
-        self._photos = beside if beside and (is_expected or not self._photos) else self._photos
+        self._naming = next((m for m, maps in enumerate(self._sources) if maps.home), 0)
+        home, self._archives = images or self._sources[self._naming].home, archives
+        self._photos = scan_images(images, inputs, archives) if images else None
+        is_expected = bool(home and folder_at(home) == folder_at(masks))
+        beside, files = split_photos_and_masks(
+            scan(masks, inputs, archives, arrays=True), is_expected=is_expected
+        )
+        self._photos = beside if beside and (is_expected or not home) else self._photos
         self._masks = as_masks(files, meaning)
         self._pairings = [maps.pair_with_masks(self._masks) for maps in self._sources]
         self._common = np.logical_and.reduce([pairing.partner >= 0 for pairing in self._pairings])
@@ -52,11 +63,12 @@ class Comparison:
             maps.only(pairing.partner[self._common]) for maps, pairing in zip(self._sources, self._pairings)
         ]
         names, addresses = chosen[self._naming].names, Items(tuple, [maps.addresses for maps in chosen])
+        order = (masks if masks.addresses.tolist() != masks.names.tolist() else chosen[0]).reading_order()
         scores = cluster.run(
             ScoreMaps(
                 {maps.label: maps.reader for maps in chosen}, Scorer(masks.reader, len(chosen), for_report)
             ),
-            Items(MaskItem, [np.arange(len(names)), names, masks.sizes, masks.addresses, addresses]),
+            Items(MaskItem, [np.arange(len(names)), names, masks.sizes, masks.addresses, addresses])[order],
             progress,
             lambda: [masks.probe("masks"), *(maps.probe("maps") for maps in chosen)],
         )
@@ -68,7 +80,7 @@ class Comparison:
                 failures += failures_of(name, [maps.label], reason)
         summary = summarise(methods, failures)
         summary["empty_masks"] = sorted(scores.empty_masks)
-        photos = self._photo_column(self._photos) if for_report and self._photos else None
+        photos = self._photo_column(chosen[self._naming]) if for_report else None
         return Findings(summary, scores, names, photos, (masks.reader, masks.addresses), chosen)
 
     def _lacking(self, pairing: Pairing) -> dict[str, str]:
@@ -81,14 +93,22 @@ class Comparison:
         for maps, other in zip(self._sources, self._pairings):
             theirs = lacking & (other.partner >= 0)
             reason = f"it has no map, while {maps.label} has one; so no method is scored on it"
-            names = maps.names[other.partner[theirs]] if maps.photos() else self._masks.names[theirs]
+            names = maps.names[other.partner[theirs]] if maps.home else self._masks.names[theirs]
             found |= dict.fromkeys(names, reason)
             lacking &= ~theirs
         return found
 
-    def _photo_column(self, photos: Dataset[bytes]) -> Column:
-        pairing = pair(photos.names, self._masks.names, "mask", self._masks.folder).reversed(len(self._masks))
-        return photos.reader, pairing.pick(photos.addresses)[self._common]
+    def _photo_column(self, naming: Maps) -> Column | None:
+        if photos := self._photos:
+            pairing = pair(photos.names, self._masks.names, "mask", self._masks.folder).reversed(
+                len(self._masks)
+            )
+            return photos.reader, pairing.pick(photos.addresses)[self._common]
+        if naming.home:
+            archives = replace(self._archives, recall=Root(naming.folder.parent).archive_table)
+            photos = archives.photos(folder_at(naming.home), naming.names)
+            return photos.reader, photos.addresses
+        return None
 
 
 def _uniquely_labelled(sources: list[Maps]) -> list[Maps]:

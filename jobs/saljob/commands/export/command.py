@@ -14,17 +14,17 @@ from saljob.commands.export.destination import Destination, check_place
 from saljob.commands.export.look import Look
 from saljob.commands.export.objects import Box
 from saljob.commands.export.task import WriteFiles, Written
-from saljob.datasets.files import PhotoFiles
+from saljob.datasets.archives import Archives, archive_of
+from saljob.datasets.dataset import Dataset
 from saljob.datasets.manifest import PENDING, Exported
 from saljob.datasets.maps import Maps
 from saljob.engine.choose import cluster_for
-from saljob.engine.task import Check, Items, ProgressHook
+from saljob.engine.task import Items, ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest
 from saljob.report.spreadsheet import csv_of
 from saljob.storage.folder import Location
 from saljob.storage.location import existing_folder, folder_at
-from saljob.storage.probe import Probe
 from saljob.store.lock import locked
 from saljob.store.maps import stored_maps
 from saljob.store.root import Root
@@ -83,9 +83,13 @@ def export(
     # Maps alone need only libraries that let go of the interpreter's lock, and no decoder that could crash.
     with cluster_for(workers, scheduler, client, _preload if look.needs_photos else None) as cluster:
         sources = stored_maps(root, [method] if method else [])
-        photos = _photos_at(images or root.images) if look.needs_photos else None
+        photos = (
+            _photos_of(sources, images or root.images, Archives(cluster, root.archive_table))
+            if look.needs_photos
+            else None
+        )
         check_place(target, sources, homes=[folder_at(place) for place in (images, root.images) if place])
-        wanted = plan.wanted_of(sources, look, shards)
+        wanted = plan.wanted_of(sources, photos, look, shards)
         with locked(target, _LOCK) as lock:
             whose = sources[0].label if len(sources) == 1 else "several methods"
             destination = Destination(target, f"the {kind}s of {whose}")
@@ -101,10 +105,15 @@ def export(
             readers = {maps.label: maps.reader for maps in sources}
             probabilities = {maps.label for maps in sources if maps.is_probability}
             written = cluster.run(
-                WriteFiles(look, readers, probabilities, photos, lock, shards, boxes),
+                WriteFiles(
+                    look, readers, probabilities, photos.reader if photos else None, lock, shards, boxes
+                ),
                 _as_items(files),
                 progress and (lambda done, total: progress(done * len(missing) // total, len(missing))),
-                lambda: _probes(sources, photos),
+                lambda: [
+                    *(maps.probe("maps") for maps in sources),
+                    *([photos.probe("photos")] if photos else []),
+                ],
                 into=Written(destination.journal),
             )
             new: list[Exported] = destination.journal.records
@@ -128,9 +137,11 @@ def _preload() -> None:
     import_module("saljob.commands.export.task")
 
 
-def _photos_at(location: Location | None) -> PhotoFiles:
+def _photos_of(sources: Sequence[Maps], location: Location | None, archives: Archives) -> Dataset[bytes]:
     try:
-        return PhotoFiles(existing_folder(location or ""))
+        home = folder_at(location or "")
+        names = np.array(sorted({name for maps in sources for name in maps.names}), object)
+        return archives.photos(home if archive_of(home) else existing_folder(location or ""), names)
     except SaljobError as error:
         raise SaljobError(f"overlays, cut-outs and crops need the photos, but {error}; give --images") from None
 
@@ -138,11 +149,6 @@ def _photos_at(location: Location | None) -> PhotoFiles:
 def _as_items(files: list[plan.FileItem]) -> Items[plan.FileItem]:
     names, maps = ([item[column] for item in files] for column in (0, 1))
     return Items(plan.FileItem, [names, maps, np.array([item.size for item in files])])
-
-
-def _probes(sources: Sequence[Maps], photos: PhotoFiles | None) -> list[Check]:
-    of_photos = [Probe.of("photos", photos.folder, sources[0].names[:100])] if photos else []
-    return [*(maps.probe("maps") for maps in sources), *of_photos]
 
 
 def _tidy(

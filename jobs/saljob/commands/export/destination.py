@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from saljob.commands.export.journal import Journal
 from saljob.datasets.manifest import MANIFEST, PENDING, Exported, Manifest, read_manifest, write_manifest
 from saljob.datasets.maps import Maps
 from saljob.errors import SaljobError
 from saljob.hashing import digest
 from saljob.storage.folder import Folder
+from saljob.store.journal import Journal
 
 _JOURNAL = ".saljob-journal"
 _KILLED_WRITE = re.compile(r"(^|/)\.[0-9a-f]{16}\.partial$")

@@ -4,8 +4,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 
+from saljob.datasets.names import stem
 from saljob.datasets.pairing import Names
-from saljob.datasets.scan import stem
 from saljob.hashing import name_key
 
 _LONGEST_NAME = 255  # bytes

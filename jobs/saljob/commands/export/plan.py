@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from saljob.commands.export.destination import Destination
 from saljob.commands.export.look import Look
 from saljob.commands.export.names import file_names, shard_keys
+from saljob.datasets.dataset import Dataset
 from saljob.datasets.manifest import Drawn
 from saljob.datasets.maps import Maps
 
@@ -16,6 +17,7 @@ _SHARD_MAPS, _SHARD_PIXELS_IN, _SHARD_PIXELS_OUT = 1000, 500_000_000, 100_000_00
 class Wanted(NamedTuple):
     drawn: Drawn
     address: Any
+    photo: Any  # its address
     name: str  # of its file, or its key in a shard
     pixels: int
 
@@ -26,9 +28,11 @@ class FileItem(NamedTuple):
     size: int
 
 
-def wanted_of(sources: Sequence[Maps], look: Look, shards: bool) -> dict[tuple[str, str], Wanted]:
+def wanted_of(
+    sources: Sequence[Maps], photos: Dataset[bytes] | None, look: Look, shards: bool
+) -> dict[tuple[str, str], Wanted]:
     """By label and image, in the order that is cheap to read."""
-    wanted = {}
+    wanted, photo_of = {}, dict(zip(photos.names, photos.addresses)) if photos else {}
     for maps in sources:
         subfolder = f"{maps.folder.name}/" if len(sources) > 1 else ""
         names = shard_keys(maps.names) if shards else file_names(maps.names, look.format)
@@ -36,7 +40,9 @@ def wanted_of(sources: Sequence[Maps], look: Look, shards: bool) -> dict[tuple[s
         for i in maps.reading_order().tolist():
             photo = maps.reader.made_from(maps.addresses[i]) * look.needs_photos
             drawn = Drawn(maps.label, maps.names[i], (options + checksums[i] + photo) % 2**63)
-            wanted[drawn[:2]] = Wanted(drawn, maps.addresses[i], subfolder + names[i], pixels[i])
+            wanted[drawn[:2]] = Wanted(
+                drawn, maps.addresses[i], photo_of.get(drawn.image), subfolder + names[i], pixels[i]
+            )
     return wanted
 
 

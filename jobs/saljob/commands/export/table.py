@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from saljob.commands.export import objects
-from saljob.commands.export.journal import Journal
 from saljob.commands.export.look import check_threshold
 from saljob.commands.export.task import Written
 from saljob.datasets.maps import MapReader
-from saljob.datasets.scan import extension
+from saljob.datasets.names import extension
 from saljob.engine.choose import cluster_for
 from saljob.engine.task import Items, ProgressHook, Task, TimeBox
 from saljob.errors import DamagedStore, SaljobError, explain, system_errors_explained
 from saljob.report.spreadsheet import csv_of
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
+from saljob.store.journal import Journal
 from saljob.store.maps import stored_maps
 from saljob.store.root import Root
 from saljob.summary import MethodSummary, Summary, failures_of, summarise

@@ -48,9 +48,7 @@ class WriteFiles(Task[FileItem, Written]):
     def process(self, items: TimeBox[FileItem], prepared: None) -> Written:
         written, target = Written(), self.lock.folder
         stays_inside = cache(lambda subfolder: target.holds(target / subfolder))
-        for item in read_ahead(
-            items, lambda item: [(self.photos, item.maps[0].drawn.image)] if self.photos else []
-        ):
+        for item in read_ahead(items, lambda item: [(self.photos, item.maps[0].photo)] if self.photos else []):
             made = []
             for each in item.maps:
                 try:
@@ -85,7 +83,7 @@ class WriteFiles(Task[FileItem, Written]):
     def _photo(self, wanted: Wanted) -> Picture | None:
         if self.photos is None:
             return None
-        data = self.photos.read(wanted.drawn.image)
+        data = self.photos.read(wanted.photo)
         if digest(data) != self.maps[wanted.drawn.label].made_from(wanted.address):
             raise BadImage("the photo is not the one that the map was made from; run the job again")
         return decode(data)

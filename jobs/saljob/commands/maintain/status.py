@@ -40,6 +40,9 @@ def status(store: Location, *, verify: bool = False) -> Summary:
         )
         if verify:
             failures += [_damage(label, *problem) for problem in _verify(stored, rows)]
+    known = {(failure["image"], failure["method"]): failure for failure in root.failures_so_far().earlier()}
+    failures = [failure for failure in failures if (failure["image"], failure["method"]) not in known]
+    failures += [failure for failure in known.values() if failure["method"] in methods]
     for label in root.unreadable_methods() if verify else ():
         methods[label] = MethodSummary(images=0)
         failures.append(_damage(label, "(metadata)", "it is damaged or missing"))

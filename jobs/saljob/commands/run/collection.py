@@ -1,11 +1,13 @@
 """What a run is given: images, and the mask and other inputs of each."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Objects
 from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
@@ -33,15 +35,28 @@ class Collection:
         meaning: Meaning,
         inputs: Mapping[str, Location],
         store: Folder,
+        archives: Archives,
     ) -> None:
         others = [store, *map(folder_at, inputs.values())]
         self.masks: PairedMasks | None
-        self.images, self.masks = images_and_masks(images, masks, meaning, apart_from=others)
+        self.images, self.masks = images_and_masks(images, masks, meaning, others, archives)
         others += [self.images.folder, *([self.masks.files.folder] if self.masks else [])]
         self.inputs: dict[str, Input] = {}
+        self.is_limited = False
         for name, location in inputs.items():
-            maps = _one_methods_maps(location, others)
+            maps = _one_methods_maps(location, others, archives)
             self.inputs[name] = Input(maps, maps.pair_with_images(self.images, f"{name} map"))
+
+    def limit(self, count: int) -> None:
+        """Keep only the first images."""
+        if count < len(self.images):
+            last, self.is_limited = self.images.names[count - 1], True
+            refused = {name: reason for name, reason in self.images.refused.items() if name < last}
+            self.images = replace(self.images.only(np.arange(count)), refused=refused)
+            self.inputs = {
+                name: Input(maps, pairing.first(count, last)) for name, (maps, pairing) in self.inputs.items()
+            }
+            self.masks = self.masks and self.masks._replace(pairing=self.masks.pairing.first(count, last))
 
     def mask_addresses(self) -> Objects:
         return self.masks.addresses() if self.masks else np.full(len(self.images), None)
@@ -68,8 +83,8 @@ class Collection:
         return [self.images.probe("images"), *masks, *(maps.probe("maps") for maps, _ in self.inputs.values())]
 
 
-def _one_methods_maps(location: Location, apart_from: list[Folder]) -> Maps:
-    found = find_maps(location, apart_from)
+def _one_methods_maps(location: Location, apart_from: list[Folder], archives: Archives) -> Maps:
+    found = find_maps(location, apart_from, archives)
     originals = [maps for maps in found if not maps.is_derived] or found
     if len(originals) > 1:
         labels = ", ".join(maps.label for maps in originals)

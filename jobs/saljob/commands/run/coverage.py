@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from saljob.datasets.dataset import Dataset, Objects
-from saljob.datasets.scan import names_within
+from saljob.datasets.names import names_within
 from saljob.errors import BadImage, SaljobError
 from saljob.hashing import digest
 from saljob.storage.folder import Folder
@@ -26,6 +26,7 @@ class Coverage:
     home: Folder  # where the store's names start from now on
     below: str | None = ""  # the run saw every image whose name starts so; None for a list that is only a part
     widened_by: str = ""  # what the store's earlier names lack in front
+    listed_in: str | None = None  # the text file that names the collection from now on
 
     def names(self, given: Iterable[str]) -> Objects:
         """As the store has them."""
@@ -37,13 +38,12 @@ class Coverage:
         return self.below is not None and name.startswith(self.below)
 
 
-def claim(root: Root, images: Dataset[bytes], indexes: Sequence[Rows]) -> Coverage:
-    """Record the collection in the store, unless that holds the maps of another."""
+def coverage_of(root: Root, images: Dataset[bytes], indexes: Sequence[Rows]) -> Coverage:
+    """Raises SaljobError if the store holds the maps of another collection."""
     given, listed_in, rows = images.folder, images.listed_in, index.merge(index.empty(), *indexes)
     home = folder_at(root.images) if root.images and len(rows) else None
     if home is None or (home, root.listed_in) == (given, listed_in):
-        root.record(given, listed_in)
-        return Coverage(given, given)
+        return Coverage(given, given, listed_in=listed_in)
 
     names = names_within(home, given, images.names)
     known = index.look_up(rows, index.keys_of(names))
@@ -54,8 +54,7 @@ def claim(root: Root, images: Dataset[bytes], indexes: Sequence[Rows]) -> Covera
     if not home.holds(given) and not given.holds(home):
         if not overlaps or not _same_content(images, known):
             raise refusal
-        root.record(given, listed_in)
-        return Coverage(given, given)
+        return Coverage(given, given, listed_in=listed_in)
 
     # A list's names may start above the images, at the list's own folder.
     is_wider = not home.holds(given) and (listed_in is None or not all(names))
@@ -66,8 +65,8 @@ def claim(root: Root, images: Dataset[bytes], indexes: Sequence[Rows]) -> Covera
     widened_by, home = (given.prefix_of(home), given) if is_wider else ("", home)
     below = "" if is_its_list else None if listed_in else home.prefix_of(given)
     # Once a list's store has gained other images, that list no longer speaks for all of them.
-    root.record(home, root.listed_in if is_its_list or (below != "" and known["segment"].all()) else None)
-    return Coverage(given, home, below, widened_by)
+    keeps_list = is_its_list or (below != "" and known["segment"].all())
+    return Coverage(given, home, below, widened_by, root.listed_in if keeps_list else None)
 
 
 def _same_content(images: Dataset[bytes], known: Rows) -> bool:

@@ -1,16 +1,19 @@
 """A run from the driver's side: survey the files, let maps follow them, make the missing ones, and index."""
 
 import os
+from contextlib import suppress
+from dataclasses import replace
 from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from saljob.commands.run.collection import Collection
-from saljob.commands.run.coverage import claim
+from saljob.commands.run.coverage import coverage_of
 from saljob.commands.run.migration import reviewed
 from saljob.commands.run.moves import CopyMaps, HashFiles, Move, Sightings, UnknownFile
 from saljob.commands.run.task import ImageItem, MakeMaps, Outcome
+from saljob.commands.run.watch import Watch
 from saljob.datasets.dataset import Objects
 from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook
@@ -46,7 +49,10 @@ class Driver:
         self.stored |= {label: stored for label, stored in root.methods().items() if label not in self.methods}
         self.rows = {label: stored.rows() for label, stored in self.stored.items()}
         self._indexed = dict(self.rows)
-        self.coverage = claim(root, collection.images, list(self.rows.values()))
+        self._root, self.coverage = root, coverage_of(root, collection.images, list(self.rows.values()))
+        if collection.is_limited:
+            self.coverage = replace(self.coverage, below=None)
+        self._record_collection()
         for label, method in self.methods.items():
             if self.stored[label].describe(_description(method, self.stored[label])):
                 self.rows[label] = self.stored[label].rows()
@@ -54,7 +60,7 @@ class Driver:
         self.names = self.coverage.names(collection.images.names)
         self.keys = index.keys_of(self.names)
 
-    def run(self, force: bool, for_report: bool) -> Outcome:
+    def run(self, force: bool, for_report: bool, seconds: float) -> Outcome:
         self._review_old_maps()
         if self.coverage.widened_by:
             self._rename_all()
@@ -64,12 +70,15 @@ class Driver:
             self.rows[label] = reconcile(
                 index.merge(rows, *self._copy(label, self.names[moved], sources)), survey
             )
-        outcome = self._make_maps(force, for_report)
+        outcome = self._make_maps(force, for_report, seconds)
         survey = _having_seen(survey, outcome.sightings)
         for label, rows in self.rows.items():
             revised = (found for whose, found in outcome.rows if whose == label)
             self._commit(label, reconcile(index.merge(rows, *revised), survey))
         return outcome
+
+    def _record_collection(self) -> None:
+        self._root.record(self.coverage.home, self.coverage.listed_in)
 
     def _review_old_maps(self) -> None:
         old = {
@@ -81,10 +90,9 @@ class Driver:
         progress = self._progress if len(names) > _FEW else None
         home = self.coverage.home / self.coverage.widened_by
         for label, rows in reviewed(old, names, home, self._cluster, progress).items():
-            self.stored[label].attributes["decoding"] = DECODING
             if len(old[label]):
-                self.stored[label].commit(rows)
-                self.rows[label] = self._indexed[label] = rows
+                self._commit(label, rows, is_reviewed=True)
+            self.stored[label].attributes["decoding"] = DECODING
 
     def _rename_all(self) -> None:
         """If this is cut short, the next run finds the remaining maps by their images' content."""
@@ -101,7 +109,8 @@ class Driver:
             inputs = self.methods[label].inputs if label in self.methods else ()
             survey = survey.learning_from(rows, self._collection.stamps(inputs))
         # Unknown files may be known images under new names, unless there are too few maps to go round.
-        unknown = np.flatnonzero((survey.contents == 0) & (images.stamps != 0))
+        order = images.reading_order()
+        unknown = order[((survey.contents == 0) & (images.stamps != 0))[order]]
         most_maps = max(map(len, self.rows.values()))
         if not most_maps or len(unknown) > max(
             _FEW, _FILES_PER_SPARE_MAP * (most_maps - len(images) + len(unknown))
@@ -117,14 +126,18 @@ class Driver:
     def _unlisted(self) -> tuple[np.ndarray, np.ndarray]:
         """Of the stored images that this run would have listed: those that are gone, and those out of reach."""
         out_of_reach = tuple(self.coverage.names(self._collection.images.out_of_reach))
+        unopened = tuple(self.coverage.names(self._collection.images.unopened))
         gone, hidden = [self.keys[:0]], [self.keys[:0]]
         for label, rows in self.rows.items() if self.coverage.below is not None else ():
             rows = rows[~np.isin(rows["key"], self.keys) & (rows["state"] != index.REMOVED)]
-            if self.coverage.below or out_of_reach:
+            if self.coverage.below or out_of_reach or unopened:
                 names = self.stored[label].names_of(rows)
                 is_hidden = np.array([name.startswith(out_of_reach) for name in names], bool)
+                is_covered = np.array(
+                    [self.coverage.includes(n) and not n.startswith(unopened) for n in names], bool
+                )
                 hidden.append(rows["key"][is_hidden])
-                rows = rows[~is_hidden & np.array([*map(self.coverage.includes, names)], bool)]
+                rows = rows[~is_hidden & is_covered]
             gone.append(rows["key"])
         return np.concatenate(gone), np.concatenate(hidden)
 
@@ -135,7 +148,7 @@ class Driver:
         progress = self._progress if len(moves) > _FEW else None
         return self._cluster.run(CopyMaps(self.stored[label], self._lock), moves, progress)
 
-    def _make_maps(self, force: bool, for_report: bool) -> Outcome:
+    def _make_maps(self, force: bool, for_report: bool, seconds: float) -> Outcome:
         collection, images, masks = self._collection, self._collection.images, self._collection.masks
         stamps = np.stack([collection.stamps(method.inputs) for method in self.methods.values()], axis=1)
         known = np.stack([index.look_up(self.rows[label], self.keys) for label in self.methods], axis=1)
@@ -152,10 +165,9 @@ class Driver:
             stamps=stamps,
             known=known,
         )
-        needed = index.is_stale(known, stamps).any(axis=1) | (masks.pairing.partner >= 0 if masks else False)
+        stale = index.is_stale(known, stamps)
+        needed = np.asarray(stale.any(axis=1) | (masks.pairing.partner >= 0 if masks else False))
         stored = [self.stored[label] for label in self.methods]
-        for each in stored if needed.any() else ():
-            each.begin()
         task = MakeMaps(
             methods=list(self.methods.values()),
             stored=stored,
@@ -163,15 +175,33 @@ class Driver:
             photos=images.reader,
             inputs={name: maps.reader for name, (maps, _) in collection.inputs.items()},
             scorer=Scorer(masks.files.reader, len(stored), for_report) if masks else None,
+            seconds=seconds,
         )
-        return self._cluster.run(
-            task, items if needed.all() else items[needed], self._progress, collection.probes
-        )
+        order = images.reading_order()
+        is_as_it_is = needed.all() and (np.diff(order) > 0).all()  # a copy of millions of items is worth saving
+        return self._carry_out(task, items if is_as_it_is else items[order[needed[order]]], stale)
 
-    def _commit(self, label: str, rows: Rows) -> None:
+    def _carry_out(self, task: MakeMaps, items: Items[ImageItem], stale: np.ndarray) -> Outcome:
+        for stored in task.stored if len(items) else ():
+            stored.begin()
+        journal = self._root.failures_so_far()
+        watch: Any = Watch(
+            len(self.methods), (label for label in self.methods if not len(self.rows[label])), journal
+        )
+        try:
+            self._cluster.run(task, items, self._progress, self._collection.probes, into=watch)
+            return watch.outcome
+        finally:
+            with suppress(OSError):
+                journal.save()
+
+    def _commit(self, label: str, rows: Rows, *, is_reviewed: bool = False) -> None:
         stored = self.stored[label]
-        if not np.array_equal(rows, self._indexed[label]) or (label in self.methods and not stored.is_settled):
+        is_unsettled = label in self.methods and not stored.is_settled
+        if is_reviewed or is_unsettled or not np.array_equal(rows, self._indexed[label]):
             self._lock.confirm()
+            stored.begin()
+            stored.attributes["decoding"] = DECODING
             stored.commit(rows)
         self.rows[label] = self._indexed[label] = rows
 

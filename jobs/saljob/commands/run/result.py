@@ -6,6 +6,7 @@ import numpy as np
 
 from saljob.commands.run.collection import Collection
 from saljob.commands.run.driver import Driver
+from saljob.commands.run.rehearsal import Rehearsal
 from saljob.commands.run.task import Outcome
 from saljob.report.findings import Findings
 from saljob.store import index
@@ -37,6 +38,15 @@ def summary_of(collection: Collection, driver: Driver, outcome: Outcome) -> Summ
     summary["passed_over"], summary["passed_over_kinds"] = images.passed_over.total(), dict(images.passed_over)
     if masks:
         summary["empty_masks"] = sorted(outcome.scores.empty_masks)
+    return summary
+
+
+def rehearsed(summary: Summary, rehearsal: Rehearsal) -> Summary:
+    """What would be done, without the scores that were not made."""
+    for label, method in summary["methods"].items():
+        counts = MethodSummary(images=method["images"], to_compute=method["computed"], failed=method["failed"])
+        summary["methods"][label] = counts | MethodSummary(reused=len(rehearsal.names) - method["computed"])
+    summary["estimate"] = rehearsal.estimate
     return summary
 
 

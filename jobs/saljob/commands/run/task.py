@@ -1,6 +1,8 @@
 """What a worker does with each image of a run: decode, method, store and score."""
 
+import sys
 import time
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -17,10 +19,10 @@ from saljob.commands.run.moves import Sightings
 from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.image import Image
 from saljob.datasets.maps import MapReader
-from saljob.engine.task import Sum, Task, TimeBox
+from saljob.engine.task import Sum, Task, TimeBox, show_life
 from saljob.errors import BadImage, DamagedStore, SaljobError, explain
 from saljob.hashing import digest
-from saljob.methods.method import MapMaker, Method
+from saljob.methods.method import FileNoter, MapMaker, Method
 from saljob.scoring.scorer import Scorer
 from saljob.scoring.scores import Scores
 from saljob.store import index
@@ -33,6 +35,7 @@ from saljob.store.segments import FULL, Origin
 from saljob.summary import Failure, failures_of
 
 _COMMIT_SECONDS = 4  # the most work that a kill may lose, where partitions are long
+_LEAST_PATIENCE = 10  # seconds, for reading and decoding
 
 
 class ImageItem(NamedTuple):
@@ -54,6 +57,7 @@ class Outcome(Sum):
     computed: Counter[str] = field(default_factory=Counter)
     rows: list[tuple[str, Rows]] = field(default_factory=list)  # by label, to replace the index's
     sightings: Sightings = field(default_factory=list)
+    errors: list[tuple[str, str, str]] = field(default_factory=list)  # a method's own: label, reason, traceback
     scores: Scores = field(default_factory=Scores)
 
 
@@ -66,12 +70,20 @@ class MakeMaps(Task[ImageItem, Outcome]):
     photos: Reader[bytes]
     inputs: dict[str, MapReader]
     scorer: Scorer | None
+    seconds: float  # for a method on one image
+
+    @property
+    def patience(self) -> float:
+        return max(self.seconds, _LEAST_PATIENCE)
 
     def prepare(self, cleanup: ExitStack) -> list[MapMaker]:
         self.lock.await_sight()
+        return self.loaded(cleanup, [stored.note_files for stored in self.stored])
+
+    def loaded(self, cleanup: ExitStack, noters: list[FileNoter]) -> list[MapMaker]:
         if self.scorer:
             self.scorer.preload()
-        return [method.load(cleanup, stored.note_files) for method, stored in zip(self.methods, self.stored)]
+        return [method.load(cleanup, noter) for method, noter in zip(self.methods, noters)]
 
     def process(self, items: TimeBox[ImageItem], prepared: list[MapMaker]) -> Outcome:
         outcome, seen, commit_by = Outcome(), [], time.monotonic() + _COMMIT_SECONDS
@@ -87,6 +99,7 @@ class MakeMaps(Task[ImageItem, Outcome]):
                     if type(error) is SaljobError:
                         raise
                     outcome.failures += failures_of(item.name, [lane.label], explain(error))
+                show_life()
                 if time.monotonic() > commit_by or sum(lane.writer.held_bytes for lane in lanes) > FULL:
                     for each in lanes:
                         each.writer.commit()
@@ -130,6 +143,7 @@ class _Lane:
         self.label, self.writer, self.reader = method.label, stored.writer(), StoredMapReader(stored.folder)
         self._method, self._make, self._inputs = method, make, inputs
         self._revised: list[np.void] = []
+        self._errors: list[tuple[str, str, str]] = []
 
     def reuse_or_make(self, item: ImageItem, image: Image, known: np.void, stamp: int) -> Bytes | None:
         """The map, unless it is reused and not needed for scoring."""
@@ -155,6 +169,7 @@ class _Lane:
     def finish(self, outcome: Outcome) -> None:
         self.writer.commit()
         outcome.computed[self.label] = len(self.writer.rows)
+        outcome.errors += self._errors
         revised = np.array([row for row in self._revised if row["key"]], index.ROW)
         outcome.rows.append((self.label, np.concatenate([revised, self.writer.rows])))
 
@@ -177,7 +192,14 @@ class _Lane:
         for name, given in inputs.items():
             self._inputs[name].check_proportions(given, shape, "image")
         started = time.perf_counter()
-        saliency = resize(self._make(image, *map(inputs.__getitem__, self._method.inputs)), shape)
+        try:
+            saliency = resize(self._make(image, *map(inputs.__getitem__, self._method.inputs)), shape)
+        except Exception as error:
+            trace = (
+                getattr(error, "__notes__", [""])[0] if isinstance(error, BadImage) else traceback.format_exc()
+            )
+            self._errors.append((self.label, explain(error), sys.intern(trace)))
+            raise
         if alpha is not None:  # transparent pixels are never salient
             saliency = np.asarray(cv2.multiply(saliency, alpha, scale=1 / 255))
         return saliency, time.perf_counter() - started

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 from saljob.storage.folder import Folder
@@ -21,17 +22,19 @@ class Journal:
     def __iadd__(self, records: list[Any]) -> Self:
         self.records += records
         if time.monotonic() > self._save_at:
-            self._folder.write(
-                f"{time.time_ns()}-{secrets.token_hex(4)}.json",
-                json.dumps(self.records[self._saved :]).encode(),
-            )
-            self._saved, self._save_at = len(self.records), time.monotonic() + _SAVE_SECONDS
+            self.save()
         return self
+
+    def save(self) -> None:
+        if news := self.records[self._saved :]:
+            self._folder.write(f"{time.time_ns()}-{secrets.token_hex(4)}.json", json.dumps(news).encode())
+        self._saved, self._save_at = len(self.records), time.monotonic() + _SAVE_SECONDS
 
     def earlier(self) -> Iterator[Any]:
         """The records of calls that did not finish, oldest first."""
         for name in sorted(file.name for file in self._folder.walk() if file.name.endswith(".json")):
-            yield from json.loads(self._folder.read(name))
+            with suppress(FileNotFoundError):  # its writer has just finished
+                yield from json.loads(self._folder.read(name))
 
     def clear(self) -> None:
         for file in list(self._folder.walk()):

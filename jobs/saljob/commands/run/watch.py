@@ -1,0 +1,46 @@
+"""The driver's eye on results as they arrive."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from typing import Self
+
+from saljob.commands.run.task import Outcome
+from saljob.errors import SaljobError
+from saljob.store.journal import Journal
+from saljob.summary import LISTED_FAILURES, failure_lines, kind_of
+
+_FIRST_IMAGES = 20
+
+log = logging.getLogger(__name__)
+
+
+class Watch:
+    """Adds up the outcomes. It shows failures, keeps them for `status`, and stops a method that cannot work."""
+
+    def __init__(self, methods: int, unproven: Iterable[str], journal: Journal) -> None:
+        self.outcome, self._methods, self._journal, self._shown = Outcome(), methods, journal, 0
+        self._unproven = {
+            label: Counter[str]() for label in unproven
+        }  # with no map yet: the kinds of their errors
+
+    def __iadd__(self, part: Outcome) -> Self:
+        errors, part.errors = part.errors, []
+        self.outcome += part
+        failures = part.failures + part.scores.failures
+        self._journal += failures
+        if self._shown < LISTED_FAILURES:
+            for line in failure_lines(failures, self._methods)[: LISTED_FAILURES - self._shown]:
+                log.info("%s", line)
+                self._shown += 1
+        for label, reason, trace in errors:
+            if label in self._unproven and not self.outcome.computed[label]:
+                kinds = self._unproven[label]
+                kinds[kind_of(reason)] += 1
+                if len(kinds) == 1 and kinds.total() >= _FIRST_IMAGES:
+                    error = SaljobError(
+                        f"{label} failed alike on each of its first {_FIRST_IMAGES} images: {reason}"
+                    )
+                    error.add_note(trace)
+                    raise error
+        return self

@@ -1,0 +1,137 @@
+"""Archives as folders. Workers list them, and a store keeps those tables, so that each is read through once."""
+
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from saljob.datasets.dataset import Dataset, Objects
+from saljob.datasets.files import PhotoFiles
+from saljob.datasets.members import Member, list_members
+from saljob.engine.cluster import Engine
+from saljob.engine.task import Items, Task, TimeBox, show_life
+from saljob.engine.threads import Threads
+from saljob.errors import explain
+from saljob.hashing import digest, digest_json
+from saljob.storage.folder import File, Folder
+from saljob.storage.location import file_at, folder_at
+
+_ARCHIVE = re.compile(r"\.(zip|tar)(?=/|$)", re.IGNORECASE)
+
+
+class Found(NamedTuple):
+    """A `File` in an archive, with its address or the reason why it has none."""
+
+    name: str
+    size: int
+    stamp: int
+    address: Member | str
+
+
+class _Archive(NamedTuple):
+    key: int
+    folder: Folder
+    name: str
+    size: int
+
+
+class _ListMembers(Task[_Archive, list[tuple[int, bytes | str]]]):
+    """Gives each archive's table, compressed, or why it could not be read this time."""
+
+    result = list
+
+    def process(self, items: TimeBox[_Archive], prepared: None) -> list[tuple[int, bytes | str]]:
+        tables: list[tuple[int, bytes | str]] = []
+        for key, folder, name, _ in items:
+            try:
+                with folder.open(name) as file:
+                    table = list_members(file, name.lower().endswith(".zip"), show_life)
+                tables.append((key, zlib.compress(json.dumps(table).encode(), 1)))
+            except OSError as error:
+                tables.append((key, explain(error)))
+        return tables
+
+    def give_up(self, item: _Archive, reason: str) -> list[tuple[int, bytes | str]]:
+        return [(item.key, reason)]
+
+
+@dataclass
+class Archives:
+    engine: Engine = field(default_factory=lambda: Threads(2))
+    recall: Callable[[int], bytes | None] = lambda key: None  # a table that was kept
+    beside_loose_images: bool = False
+    listed: dict[int, bytes] = field(default_factory=dict)  # the tables that were not
+
+    def members(self, folder: Folder, files: Sequence[File], below: str = "") -> Iterator[Found]:
+        """Named through their archives; or, if they are `below` a path that leads into one, from there.
+
+        An archive with a fault comes last itself, with no stamp.
+        """
+        archives = [
+            _Archive(digest_json([f"{folder}/{f.name}", f.stamp]), folder, f.name, f.size) for f in files
+        ]
+        with ThreadPoolExecutor(16) as threads:
+            kept = threads.map(lambda each: self.listed.get(each.key) or self.recall(each.key), archives)
+            tables: dict[int, Any] = {each.key: table for each, table in zip(archives, kept) if table}
+        if unknown := [each for each in archives if each.key not in tables]:
+            *columns, sizes = zip(*unknown)
+            found = dict(self.engine.run(_ListMembers(), Items(_Archive, [*columns, np.array(sizes)])))
+            self.listed |= {key: table for key, table in found.items() if isinstance(table, bytes)}
+            tables |= found
+        for each, file in zip(archives, files):
+            table, place = tables.pop(each.key), (folder, file.name)
+            entries, problem = ([], table) if isinstance(table, str) else json.loads(zlib.decompress(table))
+            for inner, offset, size, more in entries:
+                if (name := f"{file.name}/{inner}").startswith(below):
+                    name, stamp = name[len(below) :], digest(b"%d %d" % (file.stamp, offset))
+                    yield Found(
+                        name,
+                        size,
+                        stamp,
+                        more if isinstance(more, str) else Member(name, place, offset, size, more),
+                    )
+            if problem:
+                yield Found("" if below else file.name, 0, 0, problem)
+
+    def look_up(self, home: Folder, names: Sequence[str]) -> dict[str, Found]:
+        """Those of the names below `home` that lead into an archive, and are found there."""
+        if archive := archive_of(home):
+            members = self.within(archive, home)
+        else:
+            paths = sorted({path for name in names for path in _archives_on(name)})
+            members = self.members(home, list(filter(None, map(home.find, paths))))
+        wanted = set(names)
+        return {each.name: each for each in members if each.name in wanted}
+
+    def photos(self, home: Folder, names: Objects) -> Dataset[bytes]:
+        """Those that a store names. One that is no longer there fails as it is read."""
+        found = {name: each.address for name, each in self.look_up(home, names.tolist()).items()}
+        addresses = np.fromiter(
+            (found[name] if isinstance(found.get(name), Member) else name for name in names), object
+        )
+        unknown = np.zeros(len(names), np.int64)
+        return Dataset(
+            reader=PhotoFiles(home), names=names, addresses=addresses, sizes=unknown, stamps=unknown.view("u8")
+        )
+
+    def within(self, archive: Folder, path: Folder) -> Iterator[Found]:
+        file = file_at(archive)
+        return self.members(archive.parent, [file] if file else [], archive.parent.prefix_of(path))
+
+
+def is_archive(name: str) -> bool:
+    return name[-4:].lower() in (".zip", ".tar")
+
+
+def archive_of(path: Folder) -> Folder | None:
+    """The archive that this path is, or leads into."""
+    return next(filter(file_at, map(folder_at, _archives_on(path.location))), None)
+
+
+def _archives_on(path: str) -> list[str]:
+    return [path[: found.end()] for found in _ARCHIVE.finditer(path)]

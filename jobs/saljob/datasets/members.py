@@ -1,0 +1,110 @@
+"""The files inside one zip or tar archive. Nothing is unpacked to disk."""
+
+import posixpath
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any, NamedTuple
+
+from saljob.errors import BadImage
+from saljob.storage.folder import Folder
+
+LARGEST_MEMBER = 256 << 20
+COMPRESSED_TAR = "a compressed tar cannot be read in parts; decompress it, as with gunzip, to a plain .tar"
+_COMPRESSION_MARKS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_ZIP_HEADER = 30
+
+# A member's name, offset and size; then a zip's packed length, method and CRC, or why it cannot be read.
+Entry = tuple[str, int, int, Any]
+
+
+class Member(NamedTuple):
+    """The address of a picture in an archive."""
+
+    name: str
+    archive: tuple[Folder, str]
+    offset: int
+    size: int
+    zipped: list[int] | None
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def end(self) -> int:
+        return self.offset + (self.zipped[0] if self.zipped else self.size)
+
+    def unpacked(self, stored: bytes) -> bytes:
+        if len(stored) != self.end - self.offset:
+            raise BadImage("its archive is cut short, or has changed during the run")
+        if not self.zipped:
+            return stored
+        _, method, checksum = self.zipped
+        try:
+            data = stored[_ZIP_HEADER + sum(struct.unpack_from("<HH", stored, _ZIP_HEADER - 4)) :]
+            data = (
+                zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, self.size + 1)
+                if method
+                else data[: self.size]
+            )
+        except (struct.error, zlib.error):
+            data = b"?"
+        if (len(data), zlib.crc32(data)) != (self.size, checksum):
+            raise BadImage("it is damaged in its archive")
+        return data
+
+
+def list_members(file: IO[bytes], is_zip: bool, on_each: Callable[[], None]) -> tuple[list[Entry], str | None]:
+    """As many as can be found, and what is wrong with the archive if that is not all."""
+    entries: dict[str, Entry] = {}  # of equal names, the last counts
+    try:
+        for name, offset, size, more in _in_zip(file) if is_zip else _in_tar(file):
+            on_each()
+            name = posixpath.normpath(name).lstrip("/")
+            if name.partition("/")[0] == "..":
+                more = "its name leads out of its archive"
+            elif size > LARGEST_MEMBER:
+                more = f"it unpacks to more than the limit of {LARGEST_MEMBER >> 20} MB"
+            entries[name] = name, offset, size, more
+    except BadImage as error:
+        return list(entries.values()), str(error)
+    except (zipfile.BadZipFile, tarfile.TarError, ValueError, NotImplementedError):
+        return list(entries.values()), "the archive is cut short or damaged" + " after some files" * bool(
+            entries
+        )
+    return list(entries.values()), None
+
+
+def _in_zip(file: IO[bytes]) -> Iterator[Entry]:
+    with zipfile.ZipFile(file) as archive:
+        members = sorted(archive.infolist(), key=lambda member: member.header_offset)
+        ends = [*(member.header_offset for member in members[1:]), archive.start_dir]
+    for member, end in zip(members, ends):
+        more: Any = [end - member.header_offset, member.compress_type, member.CRC]
+        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            more = "it is encrypted, or packed by a method other than deflate; make the zip again"
+        if not member.is_dir():
+            yield member.filename.replace("\\", "/"), member.header_offset, member.file_size, more
+
+
+def _in_tar(file: IO[bytes]) -> Iterator[Entry]:
+    if file.read(8).startswith(_COMPRESSION_MARKS):
+        raise BadImage(COMPRESSED_TAR)
+    length, places = file.seek(0, 2), {}
+    file.seek(0)
+    with tarfile.open(fileobj=file, mode="r:") as archive:
+        for member in archive:
+            if member.isreg() and not member.issparse():
+                if member.offset_data + member.size > length:
+                    raise tarfile.ReadError
+                places[member.name] = member.offset_data, member.size
+                yield member.name, member.offset_data, member.size, None
+            elif member.islnk() and member.linkname in places:
+                yield member.name, *places[member.linkname], None
+            elif not member.isdir():
+                yield member.name, 0, 0, "it is a link or a special file in its archive"
+        file.seek(archive.offset)  # the reader also stops, without a word, at a cut or at a damaged header
+    if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise tarfile.ReadError
