@@ -1,10 +1,9 @@
-"""The tables of docs/results.md and docs/methods.md, and the plot of quality against speed."""
+"""What `saljob eval` cannot do: check floors, plot quality against speed, and correlate maps."""
 
 import time
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,9 +11,7 @@ from matplotlib.figure import Figure
 import saliency_lib
 from benchmarks.common import Verdicts, arguments, files_in, print_table, read
 from saliency_lib.arrays import Bytes, resize, to_bytes
-from saliency_lib.methods import dsp, w2ms
 from saliency_lib.metrics import Tally, Truth, score
-from saliency_lib.toolkit import histograms
 
 SETS = ("ASD", "ECSSD", "SOD", "PASCAL-S")
 _PLOT = Path(__file__).parents[1] / "docs/images/quality_speed.png"
@@ -42,19 +39,6 @@ _FLOORS = {
     },
 }
 _MOST_MAE = {"dsp": 0.148, "net": 0.041, "net_large": 0.029}  # on ECSSD
-_ABLATIONS: list[tuple[str, dict[str, Any]]] = [
-    *[("w2ms", changes) for changes in ({}, {"flow": False}, {"scales": 1})],
-    *[("w2ms", changes) for changes in ({"compactness": 10}, {"candidates": 1000})],
-    ("dsp", {}),
-    *[("dsp", {name: False}) for name in ("sinks", "gradient", "distribution", "refinement", "crop_frames")],
-    ("dsp", {"area": 300}),
-    ("dsps", {}),
-    ("dgb", {}),
-]
-_BORROWINGS: list[tuple[str, dict[str, Any]]] = [
-    *[(name, changes) for name in ("mr", "mc", "bsca") for changes in ({}, {"dsp_metric": True})],
-    ("bsca", {"dsp_metric": True, "sinks": True}),
-]
 
 
 class Result(NamedTuple):
@@ -143,40 +127,6 @@ def plot(points: dict[str, tuple[float, float]]) -> None:
     figure.savefig(_PLOT)
 
 
-def ablations(data: Path, _: Verdicts) -> None:
-    for variants in (_ABLATIONS, _BORROWINGS):
-        rows = [
-            [label(*variant), *(cell(measure(data / name, *variant).scores) for name in SETS)]
-            for variant in variants
-        ]
-        print_table(["variant", *SETS], rows)
-
-
-def departures(data: Path, _: Verdicts) -> None:
-    """What each departure from a paper is worth: the scores with that one undone."""
-    flow = w2ms.saliency_flow
-    undone: dict[tuple[str, str], tuple[Any, dict[str, Any]]] = {
-        ("w2ms", "σ_c of one spacing"): (w2ms, {"_SURROUND": 1}),
-        ("w2ms", "σ_d of a third"): (w2ms, {"_SIGMAS": 3}),
-        ("w2ms", "no flow of global saliency"): (
-            w2ms,
-            {"saliency_flow": lambda cues, *graph: [cues[0], *flow(cues[1:], *graph)]},
-        ),
-        ("dsp", "hard bins"): (histograms, {"_NUDGES": 0 * histograms._NUDGES}),
-        ("dsp", "Eq. 3 as printed"): (dsp, {"_NEAREST_SEEDS": 0.1, "_DISTANCE_TO_SEED": 0}),
-        ("dsp", "λ with 8"): (dsp, {"_STRENGTH": 8}),
-        ("dsp", "seeds without degrees"): (dsp, {"_DEGREE_POWER": 0}),
-        ("dsp", "no leak and no floor"): (dsp, {"_LEAK": 1e-12, "_KEPT": 0}),
-    }
-    rows = []
-    for (method, what), (module, constants) in undone.items():
-        with mock.patch.multiple(module, **constants):
-            rows.append(
-                [f"`{method}`, {what}", *(cell(measure(data / name, method, {}).scores) for name in SETS)]
-            )
-    print_table(["variant", *SETS], rows)
-
-
 def refinement(data: Path, verdicts: Verdicts) -> None:
     folder, rows = data / "ECSSD", []
     for name, floor in {"FT": 0.65, "RC": 0.795, "DRFI": 0.805}.items():
@@ -205,7 +155,7 @@ def fidelity(data: Path, verdicts: Verdicts) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranking, ablations, departures, refinement, fidelity)}
+    parts = {part.__name__: part for part in (ranking, refinement, fidelity)}
     given, verdicts = arguments(__doc__, f"a folder with {', '.join(SETS)}", list(parts)), Verdicts()
     for part in given.only:
         parts[part](given.data, verdicts)

@@ -16,13 +16,13 @@ from skimage.segmentation import mark_boundaries
 import saliency_lib
 from saliency_lib.arrays import Bytes, resize, to_bytes, unit_range
 from saliency_lib.methods import dsp, w2ms
-from saliency_lib.parameters import Dsp
+from saliency_lib.parameters import Dsp, W2ms
+from saliency_lib.pictures.picture import Picture
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saljob.commands.export.look import Look
 from saljob.commands.export.render import drawn
-from saljob.datasets.decode import Picture
 
 _BLUE = np.array([0, 114, 178], np.uint8)
 Panels = dict[str, np.ndarray]
@@ -34,9 +34,9 @@ def w2ms_stages(photo: Photo) -> list[Panels]:
     membership = w2ms.soft_clusters(distance, 64)
     cues = [
         unit_range(w2ms.global_saliency(regions, membership)),
-        unit_range(w2ms.local_contrast(regions, distance)),
+        unit_range(w2ms.local_contrast(regions, distance, W2ms().surround)),
     ]
-    flowed = w2ms.saliency_flow(cues, regions, distance, membership)
+    flowed = [*map(w2ms.saliency_flow(regions, distance, membership, W2ms()), cues)]
     colours = regions.mean(photo.rgb.transpose(2, 0, 1).astype(np.float32, order="C"))
     cluster_colours = membership @ colours / membership.sum(axis=1, keepdims=True)
     return [
@@ -57,7 +57,7 @@ def w2ms_stages(photo: Photo) -> list[Panels]:
 
 def dsp_stages(photo: Photo) -> list[Panels]:
     regions = superpixels(photo, 400)
-    distance, seeds = chi_square(photo, regions, True), dsp.background_seeds(photo, regions, True, True)
+    distance, seeds = chi_square(photo, regions, True), dsp.background_seeds(photo, regions, Dsp())
     coarse = dsp.coarse_map(photo, regions, Dsp())
     sinks = dsp.centre_weighted(coarse, regions) == 0
     return [
@@ -66,13 +66,15 @@ def dsp_stages(photo: Photo) -> list[Panels]:
             "smoothed gradient of L": resize(
                 smoothed_gradient(photo.sample(photo.lab_bytes))[..., 0], photo.shape
             ),
-            "distribution prior": regions.paint(dsp.distribution_saliency(regions, distance)),
+            "distribution prior": regions.paint(
+                dsp.distribution_saliency(regions, distance, Dsp().spread_rate)
+            ),
             "background seeds, in blue": np.where(seeds[regions.labels, None], _BLUE, photo.rgb),
         },
         {
             "dgb: the coarse map": regions.paint(coarse),
             "sink points, in black": photo.rgb * ~sinks[regions.labels, None],
-            "propagated": regions.paint(dsp.propagate(coarse, regions, distance, seeds, True)),
+            "propagated": regions.paint(dsp.propagate(coarse, regions, distance, seeds, Dsp())),
             "dsp: two levels, refined": saliency_lib.dsp(photo.rgb),
         },
     ]

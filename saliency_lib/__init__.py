@@ -1,7 +1,7 @@
 """Salient-object maps from arrays.
 
-Every method takes an (H, W, 3) uint8 RGB image, and its parameters by keyword, and returns an (H, W)
-float32 map in [0, 1]:
+Every method takes an (H, W, 3) uint8 RGB image, or any other array or Pillow image, and its parameters by
+keyword. It returns an (H, W) float32 map in [0, 1]:
 
 >>> saliency = saliency_lib.dsp(rgb, sinks=False)
 
@@ -18,7 +18,7 @@ from saliency_lib.catalogue import METHODS
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from saliency_lib.arrays import Bytes, Floats
+    from saliency_lib.arrays import Floats
 
 __all__ = [
     "METHODS",
@@ -41,18 +41,26 @@ __all__ = [
 
 
 class SaliencyFunction(Protocol):
-    def __call__(self, rgb: Bytes, **parameters: Any) -> Floats: ...
+    def __call__(self, rgb: Any, **parameters: Any) -> Floats: ...
 
 
-def _apply(name: str, rgb: Bytes, parameters: dict[str, Any], *coarse: NDArray[Any]) -> Floats:
-    from saliency_lib.toolkit.photo import Photo  # here, so that importing the package stays instant
+def _apply(name: str, rgb: Any, parameters: dict[str, Any], *coarse: NDArray[Any]) -> Floats:
+    from saliency_lib.pictures.picture import (  # here, so that importing the package is instant
+        as_seen,
+        picture_of,
+    )
+    from saliency_lib.toolkit.photo import Photo
 
-    method, photo = METHODS[name], Photo(rgb)
-    return photo.full_size(method.analyse(photo, method.parameters(**parameters), *map(photo.fit, coarse)))
+    method, picture = METHODS[name], as_seen(picture_of(rgb, lazily=True))
+    photo = Photo(picture.rgb, picture.srgb_at)
+    saliency = photo.full_size(
+        method.analyse(photo, method.parameters.of(**parameters), *map(photo.fit, coarse))
+    )
+    return saliency if picture.alpha is None else saliency * (picture.alpha.astype("float32") / 255)
 
 
 def _public(name: str) -> SaliencyFunction:
-    def function(rgb: Bytes, **parameters: Any) -> Floats:
+    def function(rgb: Any, **parameters: Any) -> Floats:
         return _apply(name, rgb, parameters)
 
     method = METHODS[name]
@@ -62,17 +70,17 @@ def _public(name: str) -> SaliencyFunction:
         [
             f"{method.summary} ({method.paper}).",
             "",
-            "(H, W, 3) uint8 RGB in; (H, W) float32 in [0, 1] out.",
+            "An array or a Pillow image in; (H, W) float32 in [0, 1] out.",
             *settings,
         ]
     )
     return function
 
 
-def refine(rgb: Bytes, coarse: NDArray[Any], **parameters: Any) -> Floats:
+def refine(rgb: Any, coarse: NDArray[Any], **parameters: Any) -> Floats:
     """Improve another tool's map of `rgb` with DSP's propagation (section 3.2.3 of its paper).
 
-    `coarse` is two-dimensional, of any size and range. The parameters are those of `dsp`.
+    `coarse` is two-dimensional, of any size and range. Most parameters are those of `dsp`.
     """
     return _apply("refine", rgb, parameters, coarse)
 

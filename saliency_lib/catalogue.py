@@ -52,10 +52,15 @@ METHODS = {
     for method in (
         Method("w2ms", "Multi-scale region saliency with the W2 distance", _W2MS, p.W2ms),
         Method("dsp", "Discriminative saliency propagation with sink points", _DSP, p.Dsp),
-        Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsp, module="dsp"),
+        Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsps, module="dsp"),
         Method("dgb", "DSP's coarse map: distribution-guided backgroundness", _DSP, p.Dgb, module="dsp"),
         Method(
-            "refine", "DSP's propagation of another tool's map", _DSP, p.Dsp, module="dsp", inputs=("coarse",)
+            "refine",
+            "DSP's propagation of another tool's map",
+            _DSP,
+            p.Refine,
+            module="dsp",
+            inputs=("coarse",),
         ),
         Method(
             "net",

@@ -2,16 +2,32 @@
 
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
+
+_PRINTED = "the paper's own value of each parameter that is not given"
 
 
-def setting(default: Any, meaning: str, between: tuple[float, float] | None = None) -> Any:
-    return field(default=default, metadata={"meaning": meaning, "between": between})
+def setting(default: Any, meaning: str, between: tuple[float, float] | None = None, printed: Any = None) -> Any:
+    """`printed` is the paper's own value, where the default departs from it."""
+    return field(default=default, metadata={"meaning": meaning, "between": between, "printed": printed})
 
 
 @dataclass(frozen=True)
 class Parameters:
     """Checks each value against its setting's type and range."""
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """With `printed`, whatever is not given is as in the paper."""
+        papers = {
+            each.name: each.metadata["printed"] for each in fields(cls) if each.metadata["printed"] is not None
+        }
+        return cls(**(papers | given if given.get("printed") else given))
+
+    @property
+    def revision(self) -> int:
+        """Added to the method's version, where only the maps of some variants have changed."""
+        return 0
 
     def __post_init__(self) -> None:
         for declared in fields(self):
@@ -32,9 +48,21 @@ class Parameters:
 class W2ms(Parameters):
     area: int = setting(256, "pixels per superpixel at the finest scale", (64, 100_000))
     scales: int = setting(3, "scales, each with half the superpixels of the last", (1, 6))
-    compactness: float = setting(30.0, "SLIC's weight of place against colour", (1, 100))
-    candidates: int = setting(64, "superpixels that may become a cluster's exemplar", (1, 10_000))
+    compactness: float = setting(30.0, "SLIC's weight of place against colour", (1, 100), printed=10.0)
+    candidates: int = setting(
+        64, "superpixels that may become a cluster's exemplar", (1, 10_000), printed=10_000
+    )
     flow: bool = setting(True, "Saliency Flow")
+    by_mass: bool = setting(
+        True, "Eq. 6 is divided by a cluster's mass, and weights centres by theirs", printed=False
+    )
+    surround: float = setting(
+        4.0, "σ_c of Eq. 8, in distances between adjacent superpixels", (0.1, 100), printed=1.0
+    )
+    sigmas: float = setting(6.0, "σ_d of Eq. 9 is the largest W2 distance over this", (0.1, 100), printed=3.0)
+    adjacent: bool = setting(True, "that largest distance is among adjacent superpixels alone", printed=False)
+    global_flow: bool = setting(True, "global saliency flows too", printed=False)
+    printed: bool = setting(False, _PRINTED)
 
 
 @dataclass(frozen=True)
@@ -44,15 +72,60 @@ class OnSuperpixels(Parameters):
 
 
 @dataclass(frozen=True)
-class Dgb(OnSuperpixels):
+class Backgroundness(OnSuperpixels):
+    area: int = setting(400, "pixels per superpixel", (64, 100_000), printed=300)
+    crop_frames: bool = setting(True, "leave out a plain picture frame", printed=False)
     gradient: bool = setting(True, "the gradient histogram")
     distribution: bool = setting(True, "the distribution prior, which picks background seeds")
+    soft_bins: bool = setting(True, "colours near a bin's edge share counts", printed=False)
+    half_resolution: bool = setting(True, "histograms and segments take every second pixel", printed=False)
+    spread_rate: float = setting(3.0, "saliency is exp(-this × Eq. 1); 0 for 1 - Eq. 1", (0, 100), printed=0.0)
+    printed: bool = setting(False, _PRINTED)
 
 
 @dataclass(frozen=True)
-class Dsp(Dgb):
-    sinks: bool = setting(True, "sink points")
+class Dgb(Backgroundness):
+    seed_ratio: float = setting(15.0, "L of Eq. 3 is the background seeds over this", (1, 1000), printed=10.0)
+    seed_distance: float = setting(0.15, "added to h in Eq. 3 per picture width", (0, 10), printed=0.0)
+
+
+@dataclass(frozen=True)
+class Ranking(Backgroundness):
+    sinks: bool = setting(True, "sink points, and the centre weight that finds them")
     refinement: bool = setting(True, "the sigmoid and the bilateral filter")
+    strength: float = setting(20.0, "λ of Eq. 4 is this × (1 - mean h)", (0, 80), printed=8.0)
+    sink_level: float = setting(1.0, "T_a, in means of the centre-weighted map", (0, 10), printed=0.0)
+    weighted_seeds: bool = setting(True, "s is that map, and 0 at the sinks; else s = B", printed=False)
+    degree_power: float = setting(0.3, "seeds are weighted by their degree to this power", (0, 1), printed=0.0)
+    # A plain object on a plain ground may be one region each. Without these two, the object would get nothing
+    # from any neighbour, and the ground would get all of the object's rank through its only, weak, link.
+    leak: float = setting(0.005, "added to each degree", (0, 1), printed=0.0)
+    kept: float = setting(2.0, "a region keeps at least this many times its seed", (0, 100), printed=0.0)
+
+    @property
+    def revision(self) -> int:
+        return int(not self.sinks)
+
+
+@dataclass(frozen=True)
+class TwoLevels(Ranking):
+    segment_scale: float = setting(75.0, "k of the graph-based segments", (1, 10_000), printed=100.0)
+    segment_area: int = setting(250, "the fewest pixels in a segment", (16, 100_000))
+
+
+@dataclass(frozen=True)
+class Dsps(Ranking, Dgb):
+    pass
+
+
+@dataclass(frozen=True)
+class Dsp(TwoLevels, Dgb):
+    pass
+
+
+@dataclass(frozen=True)
+class Refine(TwoLevels):
+    soften: bool = setting(True, "take the root of the given map, with background seeds at 0", printed=False)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from saljob.commands.maintain.reclaim import reclaim
     from saljob.commands.maintain.status import status
     from saljob.commands.run.command import run
+    from saljob.commands.single import saliency
     from saljob.commands.train.command import train
     from saljob.store.reader import open
 
@@ -28,6 +29,7 @@ __all__ = [
     "open",
     "reclaim",
     "run",
+    "saliency",
     "status",
     "table",
     "train",
@@ -40,6 +42,7 @@ _HOMES = {
     "open": "store.reader",
     "reclaim": "commands.maintain.reclaim",
     "run": "commands.run.command",
+    "saliency": "commands.single",
     "status": "commands.maintain.status",
     "table": "commands.export.table",
     "train": "commands.train.command",

@@ -4,20 +4,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 RESUMES = "what was finished is kept, and the same command resumes"
+_BEFORE_TRACEBACK = "\n\nIt was raised here:\n"
 CUT_SHORT = "the file is cut short (truncated)"
 CAMERA_RAW = "camera RAW files are not read; convert them to JPEG or TIFF"
 
 
 class SaljobError(Exception):
-    """The command cannot start, or cannot go on."""
+    """The command cannot start, or cannot go on. A traceback of the user's code may follow the sentence."""
 
 
 class BadImage(Exception):
     """One image fails for this reason. The others are not affected."""
 
+    traceback = ""  # of the user's code
+
 
 class DamagedStore(SaljobError):
     """Part of a store is missing, or is not what was written."""
+
+
+def with_traceback(sentence: str, traceback: str) -> str:
+    return f"{sentence}{_BEFORE_TRACEBACK}{traceback}" if traceback else sentence
+
+
+def sentence_and_traceback(error: SaljobError) -> tuple[str, str]:
+    sentence, _, traceback = str(error).partition(_BEFORE_TRACEBACK)
+    return sentence, traceback
 
 
 def explain(error: Exception) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 LISTED_FAILURES = 20
 _NAMED_KINDS = 10
@@ -12,6 +12,7 @@ class Failure(TypedDict):
     image: str
     method: str
     reason: str
+    traceback: NotRequired[str]  # where a method raised, at the first failure of each kind
 
 
 class MethodSummary(TypedDict, total=False):
@@ -70,6 +71,15 @@ class Summary(_Always, total=False):
     estimate: Estimate
     outdated: int  # exported files, or samples in shards, whose images have gone
     pruned: int
+
+
+class SetsSummary(TypedDict):
+    sets: dict[str, Summary]
+
+
+def of_all_sets(summaries: dict[str | None, Summary]) -> Any:
+    """The one set's own summary, if it has no name."""
+    return summaries.get(None, {"sets": summaries})
 
 
 def failures_of(image: str, labels: Iterable[str], reason: str) -> list[Failure]:

@@ -21,12 +21,11 @@ class Network:
     feed: Feed = field(default_factory=Feed)
     knows_flat: bool = False  # a picture of one colour gets zeros, without asking the network
 
-    def __call__(self, rgb: Bytes, picture: Bytes | None = None) -> Floats:
+    def __call__(self, rgb: Bytes, picture: Bytes) -> Floats:
         """Probabilities: at the size of a small photo, and otherwise no larger than the network made them.
 
-        `picture` is what the network sees, if that is not simply `rgb` at its size.
+        `picture` is `rgb` in sRGB, at the feed's shape.
         """
-        picture = resize(rgb, self.feed.shape) if picture is None else picture
         found = np.zeros((1, 1), np.float32) if self.knows_flat and is_flat(picture) else self.output(picture)
         if self.feed.logits:
             found = 0.5 + 0.5 * np.tanh(0.5 * found)  # the sigmoid, without overflow

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def net(photo: Photo, _: Parameters) -> Floats:
-    return _loaded("net")(photo.original)
+    return _applied(_loaded("net"), photo)
 
 
 def net_large(photo: Photo, _: Parameters) -> Floats:
-    return _loaded("net_large")(photo.original)
+    return _applied(_loaded("net_large"), photo)
 
 
 def load_network(name: str, gpu: int | None = None, backbone: str | None = None) -> Network:
@@ -30,6 +30,10 @@ def load_network(name: str, gpu: int | None = None, backbone: str | None = None)
 
         sessions.insert(0, backbone_session(backbone, gpu))
     return Network(sessions, knows_flat=True)
+
+
+def _applied(network: Network, photo: Photo) -> Floats:
+    return network(photo.original, photo.at(network.feed.shape))
 
 
 _loaded = cache(load_network)

@@ -1,5 +1,7 @@
 """W2MS: multi-scale region-based saliency with the W2 distance (Zhu, Klein, Frintrop, Cao, Cremers 2013)."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy import uint32 as at
 
@@ -12,8 +14,6 @@ from saliency_lib.toolkit.pairs import decay, squared_distances, weighted_mean, 
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 
-_SURROUND = 4  # σ_c of Eq. 8, in distances between adjacent superpixels
-_SIGMAS = 6  # σ_d of Eq. 9 is the largest distance between adjacent superpixels over this
 _SETTLED = 1e-5  # c_min of Eq. 11
 _MAX_FLOW_STEPS = 200
 
@@ -31,10 +31,17 @@ def w2ms(photo: Photo, parameters: W2ms) -> Floats:
 def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
     distance = wasserstein(fit_gaussians(photo.lab, regions))
     membership = soft_clusters(distance, parameters.candidates)
-    cues = [unit_range(global_saliency(regions, membership)), unit_range(local_contrast(regions, distance))]
+    compact = unit_range(
+        (global_saliency if parameters.by_mass else printed_global_saliency)(regions, membership)
+    )
+    contrast = unit_range(local_contrast(regions, distance, parameters.surround))
     if parameters.flow:
-        cues = [unit_range(cue) for cue in saliency_flow(cues, regions, distance, membership)]
-    return unit_range(cues[0] * cues[1])
+        flow = saliency_flow(regions, distance, membership, parameters)
+        compact, contrast = (
+            unit_range(flow(compact)) if parameters.global_flow else compact,
+            unit_range(flow(contrast)),
+        )
+    return unit_range(compact * contrast)
 
 
 def soft_clusters(distance: Floats, candidates: int) -> Floats:
@@ -60,11 +67,19 @@ def soft_clusters(distance: Floats, candidates: int) -> Floats:
     return membership
 
 
-def global_saliency(regions: Regions, membership: Floats) -> Floats:
-    """Regions are salient whose clusters lie close to the centres of all clusters (Eq. 6, 7).
+def printed_global_saliency(regions: Regions, membership: Floats) -> Floats:
+    """Regions are salient whose clusters are small, and close to the centres of all clusters (Eq. 6, 7)."""
+    y, x = regions.centre.T.astype(np.float64)
+    centres_y, centres_x = (weighted_mean(membership, axis)[:, None] for axis in regions.centre.T)
+    to_all_centres = ((y - centres_y) ** 2 + (x - centres_x) ** 2).sum(axis=0).astype(np.float32)
+    return weighted_sum(membership.T, 1 / (weighted_sum(membership, to_all_centres) + 1e-9))
 
-    With centres weighted by mass, Eq. 6's double sum is the cluster's spread about the middle of the
-    picture plus the centres' spread about it.
+
+def global_saliency(regions: Regions, membership: Floats) -> Floats:
+    """Eq. 6 and 7 with each cluster's sum divided by its mass, and the centres weighted by theirs.
+
+    The double sum is then the cluster's spread about the middle of the picture, plus the centres' spread about
+    it. So it is a centre prior too: a compact cluster in a corner scores below the background.
     """
     y, x = (regions.position - 0.5).T
     centres = weighted_mean(membership, y) ** 2 + weighted_mean(membership, x) ** 2
@@ -72,23 +87,26 @@ def global_saliency(regions: Regions, membership: Floats) -> Floats:
     return weighted_sum(membership.T, 1 / (spread + 1e-9))
 
 
-def local_contrast(regions: Regions, distance: Floats) -> Floats:
+def local_contrast(regions: Regions, distance: Floats, surround: float) -> Floats:
     """Each region's mean distance to its surround (Eq. 8)."""
     apart = squared_distances(regions.centre)
-    sigma = _SURROUND * np.sqrt(apart[regions.edges]).mean() + 1e-6
+    sigma = surround * np.sqrt(apart[regions.edges]).mean() + 1e-6
     return weighted_mean(decay(apart, 1 / sigma**2), distance)
 
 
-def saliency_flow(cues: list[Floats], regions: Regions, distance: Floats, membership: Floats) -> list[Floats]:
-    """Let each cue flow between similar neighbours until it has levelled out inside clusters (Eq. 9-11)."""
+def saliency_flow(
+    regions: Regions, distance: Floats, membership: Floats, parameters: W2ms
+) -> Callable[[Floats], Floats]:
+    """What lets a cue flow between similar neighbours until it has levelled out inside clusters (Eq. 9-11)."""
     target, source = regions.edges
     squared = distance[target, source] ** 2
-    weight = decay(squared, _SIGMAS**2 / (squared.max() + 1e-12))
+    largest = squared.max() if parameters.adjacent else distance.max() ** 2
+    weight = decay(squared, parameters.sigmas**2 / (largest + 1e-12))
     share = (weight / np.bincount(target, weight)[target]).astype(np.float32)
     cluster = membership.argmax(axis=0)
     inside = cluster[source] == cluster[target]
     watched = share * inside / np.float32(max(inside.sum(), 1))
-    return [_flow(cue, source, target, share, watched) for cue in cues]
+    return lambda cue: _flow(cue, source, target, share, watched)
 
 
 @kernel

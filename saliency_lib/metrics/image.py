@@ -1,10 +1,11 @@
 """Every score of one map."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from saliency_lib.arrays import Bytes, Floats, Ints
+from saliency_lib.arrays import Bytes, Floats, Ints, to_bytes
 from saliency_lib.jit import kernel, read_only
 from saliency_lib.metrics.confusion import Confusion, f_measure
 from saliency_lib.metrics.structure import s_measure
@@ -28,10 +29,17 @@ class ImageScores(NamedTuple):
         return self.scalars if self.has_auc else np.where(np.array(SCALARS) == "auc", np.nan, self.scalars)
 
 
-def score(saliency: Bytes, truth: Truth) -> ImageScores:
-    """Score an (H, W) uint8 map. It is first stretched to [0, 1], unless it is constant."""
+def score(saliency: NDArray[Any], truth: Truth) -> ImageScores:
+    """Score an (H, W) map: uint8, or floats in [0, 1], which are rounded to that as a store does.
+
+    It is first stretched to [0, 1], unless it is constant.
+    """
+    if saliency.dtype.kind == "f" and 0 <= saliency.min() <= saliency.max() <= 1:
+        saliency = to_bytes(saliency.astype(np.float32, copy=False))
     if saliency.dtype != np.uint8 or saliency.shape != truth.mask.shape:
-        raise ValueError(f"expected a {truth.mask.shape} uint8 map, got {saliency.shape} {saliency.dtype}")
+        raise ValueError(
+            f"expected a {truth.mask.shape} map, uint8 or in [0, 1], got {saliency.shape} {saliency.dtype}"
+        )
     quadrants = _histograms(read_only(saliency), truth.mask, *truth.split).astype(np.float64)
     classes = quadrants.sum(axis=0)
     value = _stretched_levels(classes.sum(axis=0))

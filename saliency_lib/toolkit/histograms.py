@@ -11,26 +11,27 @@ from saliency_lib.toolkit.regions import Regions
 
 BINS = 832  # CIELab 256, HSV 256, opponent colour 256, gradient 64
 
-# Each pixel is nudged by up to 0.3 of a bin before it is counted. Colours on either side of a bin's edge
+# Each pixel is nudged by up to 0.3 of a bin before it is counted, except in opponent colour.
+# Colours on either side of a bin's edge
 # then share counts, as with soft binning, at no cost. The nudges repeat with this prime period.
 _PERIOD = 1021
 _NUDGES = np.random.RandomState(0).uniform(-0.3, 0.3, (9, _PERIOD)).astype(np.float32)
 
 
 @remembered
-def chi_square(photo: Photo, regions: Regions, gradient: bool) -> Floats:
+def chi_square(photo: Photo, regions: Regions, gradient: bool, soft: bool = True) -> Floats:
     """(N, N) distances in [0, 1]: the mean over the histograms of ½ Σ (a - b)² / (a + b)."""
-    bins = feature_bins(photo)[: 4 if gradient else 3]
+    bins = feature_bins(photo, soft)[: 4 if gradient else 3]
     return _chi_square(_histograms(photo.sample(regions.labels).reshape(-1), regions.count, bins))
 
 
 @remembered
-def feature_bins(photo: Photo) -> Ints:
+def feature_bins(photo: Photo, soft: bool = True) -> Ints:
     """(4, pixels) the bin of each sampled pixel in the CIELab, HSV, opponent and gradient histograms."""
     rgb, lab = read_only(photo.sample(photo.rgb)), photo.sample(photo.lab_bytes)
     hsv = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL), np.uint8)
-    texture = resize(smoothed_gradient(lab), lab.shape)
-    return _bins(lab.reshape(-1), hsv.reshape(-1), rgb.reshape(-1), texture.reshape(-1), _NUDGES)
+    texture = resize(smoothed_gradient(resize(lab, photo.texture_shape)), lab.shape)
+    return _bins(lab.reshape(-1), hsv.reshape(-1), rgb.reshape(-1), texture.reshape(-1), _NUDGES * soft)
 
 
 def smoothed_gradient(lab: Bytes) -> Bytes:

@@ -1,5 +1,6 @@
 """One picture, with what the methods have worked out about it."""
 
+import copy
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
@@ -43,11 +44,22 @@ class Photo:
         self.pixels = height * width
         # Half resolution is enough for histograms and broad segments, except in a thumbnail.
         self.sample_shape = self.shape if self.pixels < _THUMBNAIL_PIXELS else (-(-height // 2), -(-width // 2))
+        self.texture_shape = self.sample_shape
         self.memory: dict[Hashable, Any] = {}
 
     @cached_property
     def rgb(self) -> Bytes:
-        return self._srgb_at(self.shape) if self._srgb_at else resize(self.original, self.shape)
+        return self.at(self.shape)
+
+    def at(self, shape: tuple[int, int]) -> Bytes:
+        return self._srgb_at(shape) if self._srgb_at else resize(self.original, shape)
+
+    @cached_property
+    def unsampled(self) -> "Photo":
+        """The same picture, with histograms and segments taken from every pixel."""
+        photo = copy.copy(self)
+        photo.sample_shape, photo.memory = self.shape, {}
+        return photo
 
     @cached_property
     def lab_bytes(self) -> Bytes:

@@ -18,7 +18,7 @@ def neighbour_weights(photo: Photo, regions: Regions, dsp_metric: bool, *, close
 
     The distance is between mean colours, or DSP's. With `closed_border`, all border regions are linked too.
     """
-    distance = chi_square(photo, regions, True) if dsp_metric else colour_distances(photo, regions)
+    distance = chi_square(photo, regions, True, True) if dsp_metric else colour_distances(photo, regions)
     linked = (
         with_clique(regions.within_two_steps, regions.border) if closed_border else regions.within_two_steps
     )

@@ -10,7 +10,7 @@ from skimage import color, data
 import saliency_lib
 from saliency_lib.arrays import otsu
 from saliency_lib.methods import dsp, mc, mr, w2ms
-from saliency_lib.parameters import Dgb
+from saliency_lib.parameters import Dgb, Dsp, W2ms
 from saliency_lib.toolkit.clustering import affinity_propagation
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square
@@ -43,7 +43,13 @@ def test_w2ms_memberships():
     assert np.array_equal(MEMBERSHIP[:, exemplars], np.eye(len(exemplars)))
 
 
-def test_w2ms_global_saliency():
+def test_w2ms_global_saliency_as_printed():
+    centres = MEMBERSHIP @ REGIONS.centre / MEMBERSHIP.sum(axis=1, keepdims=True)
+    spread = np.einsum("ki,ij->k", MEMBERSHIP, cdist(REGIONS.centre, centres, "sqeuclidean"))
+    assert_close(scaled(w2ms.printed_global_saliency(REGIONS, MEMBERSHIP)), scaled(MEMBERSHIP.T @ (1 / spread)))
+
+
+def test_w2ms_global_saliency_by_mass():
     mass = MEMBERSHIP.sum(axis=1)
     # Positions are measured from the middle of the picture, where Eq. 6 has the centres' mean.
     position = REGIONS.position - 0.5
@@ -53,18 +59,23 @@ def test_w2ms_global_saliency():
     assert_close(scaled(w2ms.global_saliency(REGIONS, MEMBERSHIP)), scaled(MEMBERSHIP.T @ (1 / spread)))
 
 
-def test_w2ms_local_contrast():
+@pytest.mark.parametrize("surround", [1, 4])
+def test_w2ms_local_contrast(surround):
     apart = cdist(REGIONS.centre, REGIONS.centre)
-    weights = np.exp(-((apart / (4 * apart[REGIONS.adjacent].mean())) ** 2))
-    assert_close(w2ms.local_contrast(REGIONS, W2), (W2 * weights).sum(axis=1) / weights.sum(axis=1))
+    weights = np.exp(-((apart / (surround * apart[REGIONS.adjacent].mean())) ** 2))
+    assert_close(w2ms.local_contrast(REGIONS, W2, surround), (W2 * weights).sum(axis=1) / weights.sum(axis=1))
 
 
-def test_w2ms_saliency_flow():
-    edges = np.exp(-((W2 / (W2[REGIONS.adjacent].max() / 6)) ** 2), dtype=float) * REGIONS.adjacent
+@pytest.mark.parametrize(
+    ("parameters", "sigma"),
+    [(W2ms(), W2[REGIONS.adjacent].max() / 6), (W2ms.of({"printed": True}), W2.max() / 3)],
+)
+def test_w2ms_saliency_flow(parameters, sigma):
+    edges = np.exp(-((W2 / sigma) ** 2), dtype=float) * REGIONS.adjacent
     edges /= edges.sum(axis=0)
     cluster = MEMBERSHIP.argmax(axis=0)
     inside = REGIONS.adjacent & (cluster[:, None] == cluster)
-    start = flowed = scaled(w2ms.local_contrast(REGIONS, W2))
+    start = flowed = scaled(w2ms.local_contrast(REGIONS, W2, 4))
     exchanged = [np.inf]
     while True:
         exchanged.append((abs(flowed[:, None] - flowed) * edges)[inside].mean())
@@ -72,21 +83,34 @@ def test_w2ms_saliency_flow():
             break
         flowed = flowed @ edges
     assert len(exchanged) > 5
-    assert_close(w2ms.saliency_flow([start], REGIONS, W2, MEMBERSHIP)[0], flowed)
+    assert_close(w2ms.saliency_flow(REGIONS, W2, MEMBERSHIP, parameters)(start), flowed)
 
 
 def test_dsp_distribution_prior_and_coarse_map():
     weights = np.exp(-CHI / 2)
     weights /= weights.sum(axis=1, keepdims=True)
     spread = (weights * cdist(weights @ REGIONS.position, REGIONS.position, "sqeuclidean")).sum(axis=1)
-    assert_close(dsp.distribution_saliency(REGIONS, CHI), scaled(np.exp(-3 * scaled(spread))))
+    assert_close(dsp.distribution_saliency(REGIONS, CHI, 3), scaled(np.exp(-3 * scaled(spread))))
 
-    seeds = dsp.background_seeds(PHOTO, REGIONS, True, True)
+    seeds = dsp.background_seeds(PHOTO, REGIONS, Dgb())
     assert 0 < seeds.sum() == (seeds & REGIONS.border).sum() < REGIONS.border.sum()
     to_seeds = np.sort((CHI + 0.15 * cdist(REGIONS.position, REGIONS.position))[:, seeds])
     assert_close(
         dsp.coarse_map(PHOTO, REGIONS, Dgb()), scaled(to_seeds[:, : round(seeds.sum() / 15)].sum(axis=1))
     )
+
+
+@pytest.mark.parametrize("sinks", [True, False])
+def test_dsp_propagation_as_printed(sinks):
+    coarse, border = dsp.coarse_map(PHOTO, REGIONS, Dgb()), REGIONS.border
+    linked = (REGIONS.within_two_steps | np.outer(border, border)) & ~np.eye(N, dtype=bool)
+    weights = np.exp(-8 * (1 - CHI.mean()) * CHI.astype(float)) * linked
+    weighted = coarse * np.exp(-((REGIONS.position - 0.5) ** 2).sum(axis=1) * 9 / 2)
+    parameters = Dsp.of({"printed": True, "sinks": sinks})
+    sends = (weighted > parameters.sink_level * weighted.mean()) | (not sinks)
+    matrix = np.linalg.inv(np.diag(weights.sum(axis=1)) - 0.99 * weights @ np.diag(sends))
+    np.fill_diagonal(matrix, 0)
+    assert_close(dsp.propagate(coarse, REGIONS, CHI, border, parameters), scaled(matrix @ coarse))
 
 
 @pytest.mark.parametrize("sinks", [True, False])
@@ -99,8 +123,9 @@ def test_dsp_propagation_with_the_whole_inverse(sinks):
     degree = weights.sum(axis=1) + 0.005
     matrix = np.linalg.inv(np.diag(degree) - 0.99 * weights @ np.diag(sends | (not sinks)))
     np.fill_diagonal(matrix, 0)
-    expected = np.maximum(matrix @ (weighted * sends * degree**0.3), 2 * weighted * sends)
-    assert_close(dsp.propagate(coarse, REGIONS, CHI, border, sinks), scaled(expected))
+    start = weighted * sends if sinks else coarse
+    expected = np.maximum(matrix @ (start * degree**0.3), 2 * start)
+    assert_close(dsp.propagate(coarse, REGIONS, CHI, border, Dsp(sinks=sinks)), scaled(expected))
 
 
 def test_dsp_sigmoid():
@@ -114,7 +139,7 @@ def test_dsp_sigmoid():
 
 def test_dsp_keeps_the_border_when_no_seed_is_left(monkeypatch):
     monkeypatch.setattr(dsp, "otsu", lambda _: -1.0)
-    assert np.array_equal(dsp.background_seeds(Photo(PHOTO.rgb), REGIONS, True, True), REGIONS.border)
+    assert np.array_equal(dsp.background_seeds(Photo(PHOTO.rgb), REGIONS, Dgb()), REGIONS.border)
 
 
 def test_refine_follows_the_coarse_map_and_sharpens_it():

@@ -12,8 +12,8 @@ import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 from skimage import data
 
+from saliency_lib.pictures import picture as decoding
 from saljob.commands.export.encode import encode_png
-from saljob.datasets import decode as decoding
 from saljob.datasets.decode import decode
 from saljob.datasets.grey import decode_map
 from saljob.errors import BadImage

@@ -10,10 +10,10 @@ from pyarrow import parquet
 from skimage import measure
 
 import saljob
+from saliency_lib.pictures.picture import Picture
 from saljob.commands.export import objects
 from saljob.commands.export.look import Look
 from saljob.commands.export.render import drawn
-from saljob.datasets.decode import Picture
 from tests.scenes import blobs, overlap, scene
 from tests.support import cli, pixels, put
 

@@ -31,13 +31,14 @@ def test_format_1_reads_scores_exports_and_resumes(client, released, tmp_path):
             assert np.array_equal(maps[name], pixels(tmp_path / "exported" / label / name))
         assert all(np.array_equal(maps[name], pixels(tmp_path / "out" / label / name)) for name in names)
 
-    before = stored(released, VARIANT)
+    before = stored(released, USERS)
     put(tmp_path / "images/new.png", pixels(tmp_path / "images/00.png")[::-1].copy())
     settings = {"sinks": False, "gain": 0.5}
     summary = saljob.run("images", ["ft", "dsp", "mine:red"], released, parameters=settings, client=client)
-    assert [counts(summary, label) for label in ("ft", VARIANT, USERS)] == [(1, 3, 0)] * 3
-    assert saljob.reclaim(released)["methods"][VARIANT] == {"maps": 4, "deleted": 1}
-    assert stored(released, VARIANT).items() >= before.items()
+    # `sinks=false` now seeds with the coarse map, so its maps are made again.
+    assert [counts(summary, label) for label in ("ft", VARIANT, USERS)] == [(1, 3, 0), (4, 0, 0), (1, 3, 0)]
+    assert saljob.reclaim(released)["methods"][USERS] == {"maps": 4, "deleted": 1}
+    assert stored(released, USERS).items() >= before.items()
 
 
 def test_only_the_maps_of_misread_files_are_made_again(client, tmp_path):

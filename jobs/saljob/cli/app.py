@@ -17,8 +17,9 @@ from typer.core import TyperCommand
 
 import saljob
 from saljob.engine.processes import occupy_standard_streams
-from saljob.errors import RESUMES, system_errors_explained
+from saljob.errors import RESUMES, sentence_and_traceback, system_errors_explained
 from saljob.methods.listing import method_lines
+from saljob.report.table import checked_scores
 
 SOME_FAILED, CANNOT_START, INTERRUPTED = 1, 2, 130
 
@@ -39,6 +40,11 @@ Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [defaul
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A running Dask scheduler, or its file.")]
 Report = Annotated[str | None, Option(metavar="DIR", help="Write an HTML report, tables and figures here.")]
 Photos = Annotated[str | None, Option(metavar="DIR", help="The photos. [default: where the store says]")]
+Scores = Annotated[
+    list[str] | None, Option("--score", "--scores", metavar="NAME,...", help="Those that tables give.")
+]
+Show = Annotated[list[str] | None, Option(metavar="IMAGE", help="A row of the qualitative figure. Repeats.")]
+_MASKS_HELP = "Ground truth to score against. With {set} in it, or repeated with names: several data sets."
 Threshold = Annotated[
     int | None,
     Option(metavar="LEVEL", help="Object is above this. [default: a half for networks, else Otsu's]"),
@@ -88,20 +94,23 @@ def run(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A name from `saljob methods`, all, MODEL.onnx or module:function. Repeats. [default: w2ms]",
+            help="A name, all, dsp[area=200], MODEL.onnx or module:function. Repeats. [default: w2ms]",
         ),
     ] = None,
     out: Annotated[str, Option(metavar="STORE", help="The store, as a path or URL.")] = "saliency.zarr",
-    masks: Annotated[str | None, Option(metavar="DIR", help="Ground truth to score against.")] = None,
+    masks: Annotated[list[str] | None, Option(metavar="[NAME=]DIR", help=_MASKS_HELP)] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     parameters: Annotated[
-        list[str] | None, Option("--set", metavar="[METHOD.]NAME=VALUE", help="Change a parameter. Repeats.")
+        list[str] | None,
+        Option("--set", metavar="[METHOD.]NAME=VALUE", help="Change a parameter. Several values are a sweep."),
     ] = None,
     coarse: Annotated[
         str | None, Option(metavar="MAPS", help="For refine: a folder, store or STORE/METHOD.")
     ] = None,
     report: Report = None,
+    scores: Scores = None,
+    show: Show = None,
     mask_level: MaskLevel = None,
     object_labels: ObjectLabels = None,
     force: Annotated[bool, Option("--force", help="Make the maps again, even if they are up to date.")] = False,
@@ -131,11 +140,15 @@ def run(
 @command("eval")
 def evaluate(
     sources: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="Stores, and folders of any tool's maps.")
+        list[str], Argument(metavar="[NAME=]SOURCE...", help="Stores, and folders of any tool's maps.")
     ],
-    masks: Annotated[str, Option(metavar="DIR", help="Ground truth to score against.")],
-    images: Photos = None,
+    masks: Annotated[list[str], Option(metavar="[NAME=]DIR", help=_MASKS_HELP)],
+    images: Annotated[
+        list[str] | None, Option(metavar="[NAME=]DIR", help="The photos. [default: where a store says]")
+    ] = None,
     report: Report = None,
+    scores: Scores = None,
+    show: Show = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     mask_level: MaskLevel = None,
@@ -228,14 +241,13 @@ def methods() -> None:
     print(*method_lines(), sep="\n")
 
 
-def _settings(texts: list[str]) -> dict[str, str]:
-    settings: dict[str, str] = {}
+def _settings(texts: list[str]) -> dict[str, list[str]]:
+    settings: dict[str, list[str]] = {}
     for text in texts:
         name, equals, value = text.partition("=")
         if not name or not equals:
             raise saljob.SaljobError(f"--set takes NAME=VALUE or METHOD.NAME=VALUE, not {text!r}")
-        if settings.setdefault(name, value) != value:
-            raise saljob.SaljobError(f"--set {name} is given more than once, and takes one value")
+        settings.setdefault(name, []).append(value)
     return settings
 
 
@@ -258,22 +270,29 @@ def _carry_out(name: str, as_json: bool, **options: Any) -> None:
             summary = function(
                 **options, **{"progress": progress} if "progress" in signature(function).parameters else {}
             )
+        sets = summary.get("sets", {None: summary})
         with system_errors_explained():
             if as_json:
                 print(json.dumps(summary))
             else:
-                terminal.show_summary(summary)
+                show = (
+                    partial(terminal.show_summary, summary)
+                    if None in sets
+                    else partial(terminal.show_sets, sets)
+                )
+                show(checked_scores(options.get("scores")))
             sys.stdout.flush()
-        terminal.show_problems(summary, messages.shown)
+        for data_set, each in sets.items():
+            terminal.show_problems(each, messages.shown, f"{data_set}: " if data_set else "")
     except saljob.SaljobError as error:
-        for line in "".join(getattr(error, "__notes__", [])).splitlines():
-            terminal.say(line)
-        terminal.say(f"Error: {error}.")
+        sentence, traceback = sentence_and_traceback(error)
+        terminal.show_traceback(traceback)
+        terminal.say(f"Error: {sentence}.")
         _leave(CANNOT_START)
     except KeyboardInterrupt:
         terminal.say(f"Interrupted; {RESUMES}.")
         _leave(INTERRUPTED)
-    _leave(SOME_FAILED if summary["failures"] else 0)
+    _leave(SOME_FAILED if any(each["failures"] for each in sets.values()) else 0)
 
 
 def _interrupt(*_: object) -> None:

@@ -14,11 +14,12 @@ from rich.table import Table
 from rich.text import Text
 
 from saljob.methods.method import spelled
+from saljob.report.table import SCORES_OF_SETS
+from saljob.report.table import Table as ScoreTable
 from saljob.summary import (
     LISTED_FAILURES,
     MethodSummary,
     Summary,
-    best_value,
     counted,
     failure_lines,
     grouped_failures,
@@ -74,7 +75,19 @@ def progress_display() -> Iterator[Callable[[int, int], None]]:
             bar.stop()
 
 
-def show_summary(summary: Summary) -> None:
+def show_sets(sets: dict[str, Summary], scores: list[str]) -> None:
+    """Each set's counts, and then one table of their scores."""
+    for name, summary in sets.items():
+        if any("computed" in method or "to_compute" in method for method in summary["methods"].values()):
+            print(printable(f"{name}:"))
+            show_summary(summary, None)
+    table = ScoreTable(sets, scores or SCORES_OF_SETS)
+    if any(table.images.values()):
+        _print(_rendered(table))
+
+
+def show_summary(summary: Summary, scores: list[str] | None) -> None:
+    """With these scores, or else the usual ones; with None, without any."""
     methods = summary["methods"]
     counts = [name for name in _COUNTS if any(name in method for method in methods.values())]
     table = _table(counts)
@@ -87,12 +100,12 @@ def show_summary(summary: Summary) -> None:
 
     by_masks: dict[tuple[str, str], dict[str, MethodSummary]] = {}
     for label, method in methods.items():
-        if method.get("scores"):
+        if method.get("scores") and scores is not None:
             by_masks.setdefault((method.get("masks", ""), method.get("masks_stamp", "")), {})[label] = method
     for (masks, _), scored in by_masks.items():
         if masks:
             print(printable(f"Against the masks in {masks}:"))
-        _print(_score_table(scored))
+        _print(_rendered(ScoreTable({"": Summary(methods=scored, failures=[])}, scores or _SCORES), scored))
     for label, method in methods.items():
         if "parameters" in method:
             settings = ", ".join(f"{name}={spelled(value)}" for name, value in method["parameters"].items())
@@ -106,21 +119,28 @@ def show_summary(summary: Summary) -> None:
         print(f"Freed {summary['freed_bytes'] / 1e6:,.1f} MB.")
 
 
-def show_problems(summary: Summary, already_shown: Container[str]) -> None:
+def show_problems(summary: Summary, already_shown: Container[str], lead: str) -> None:
     for line in remarks(summary):
-        say(line)
+        say(lead + line)
+    if traced := next((failure for failure in summary["failures"] if "traceback" in failure), None):
+        show_traceback(traced["traceback"])
     lines = failure_lines(summary["failures"], len(summary["methods"]))
     if len(lines) <= LISTED_FAILURES:
         for line in lines:
             if line not in already_shown:
-                say(line)
+                say(lead + line)
         return
     kinds: dict[str, list[tuple[str, str]]] = {}
     for image, reason in grouped_failures(summary["failures"]):
         kinds.setdefault(kind_of(reason), []).append((image, reason))
     for cases in sorted(kinds.values(), key=len, reverse=True)[:LISTED_FAILURES]:
-        say(f"Failed: {counted(len(cases))}, such as {cases[0][0]}: {cases[0][1]}")
+        say(f"{lead}Failed: {counted(len(cases))}, such as {cases[0][0]}: {cases[0][1]}")
     say(f"--json lists all {len(summary['failures']):,} failures; for a run, so does `saljob status --json`.")
+
+
+def show_traceback(text: str) -> None:
+    for line in text.splitlines():
+        say(line)
 
 
 class Messages(logging.Handler):
@@ -135,21 +155,25 @@ class Messages(logging.Handler):
         self.shown.add(record.getMessage())
 
 
-def _score_table(methods: dict[str, MethodSummary]) -> Table:
-    table = _table(["scored", *_SCORES])
-    for label, method in methods.items():
-        values = {name: method["scores"][name] for name in _SCORES}
-        cells = [
-            Text(f"{x:.3f}", "bold" if x == best_value(name, methods) else "") for name, x in values.items()
+def _rendered(scores: ScoreTable, methods: dict[str, MethodSummary] | None = None) -> Table:
+    """The best is bold and marked ¹, and the second best ². One set's table also counts the images."""
+    tops = [f"{printable(name)}\n{counted(images)}" for name, images in scores.images.items()]
+    titles = [f"{top if i == 0 else chr(10)}\n{score}" for top in tops for i, score in enumerate(scores.scores)]
+    table = _table(["scored", *scores.scores] if methods else titles)
+    marks = {1: "¹", 2: "²"} if len(scores.rows) > 1 else {}
+    for label, cells in scores.rows.items():
+        count = [f"{methods[label]['scored']:,}"] if methods else []
+        texts = [
+            Text(f"{cell}{marks.get(cell.rank or 0, ' ')}", "bold" if cell.rank == 1 else "") for cell in cells
         ]
-        table.add_row(Text(printable(label)), f"{method['scored']:,}", *cells)
+        table.add_row(Text(printable(label)), *count, *texts)
     return table
 
 
 def _table(columns: list[str]) -> Table:
     table = Table("method", box=SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for column in columns:
-        table.add_column(column, justify="right")
+        table.add_column(Text(column), justify="right")
     return table
 
 

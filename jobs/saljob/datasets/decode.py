@@ -1,77 +1,19 @@
 """From a photo's bytes to the upright sRGB picture that a person sees."""
 
 import io
-from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from saliency_lib.arrays import Bytes, resize
-from saliency_lib.toolkit.sizes import LARGEST_UNSCALED_SIDE
-from saljob.datasets.colour import to_srgb
-from saljob.datasets.depth import eight_bit
-from saljob.datasets.raster import Raster, opened, read_raster, reduction_of
+from saliency_lib.pictures.picture import Picture, picture_of
+from saljob.datasets.raster import opened, read_raster, reduction_of
 from saljob.errors import BadImage
-
-_LIGHT = 200
-
-
-class Picture(NamedTuple):
-    rgb: Bytes
-    alpha: Bytes | None  # None if opaque
-    shape: tuple[int, int]  # the upright image's height and width, which `rgb` has unless it is reduced
-    # If this is set, `rgb` still has the colours of its profile, and serves only to show where edges are.
-    srgb_at: Callable[[tuple[int, int]], Bytes] | None = None
-
-    def resized(self, shape: tuple[int, int]) -> Bytes:
-        """In sRGB."""
-        return self.srgb_at(shape) if self.srgb_at else resize(self.rgb, shape)
 
 
 def decode(data: bytes, *, reduce: bool = False) -> Picture:
-    """With `reduce`, a large JPEG comes at a half or a quarter, and a large photo's profile is applied only
-    once it is `resized`: that costs more than decoding."""
-    raster = read_raster(data, reduce=reduce)
-    pixels = colours_of(raster)
-    convert = to_srgb(raster.profile, 1 if pixels.ndim == 2 else pixels.shape[2])
-    if convert is None:
-        return Picture(as_rgb(pixels), raster.alpha, raster.shape)
-    if reduce and raster.alpha is None and max(raster.shape) > LARGEST_UNSCALED_SIDE:
-        return Picture(as_rgb(pixels), None, raster.shape, lambda shape: convert(resize(pixels, shape)))
-    return Picture(convert(pixels), raster.alpha, raster.shape)
+    """With `reduce`, a large JPEG comes at a half or a quarter, and a profile is applied lazily."""
+    return picture_of(read_raster(data, reduce=reduce), lazily=reduce)
 
 
 def is_reducible(data: bytes) -> bool:
     with suppress(BadImage), opened(io.BytesIO(data)) as image:
         return reduction_of(image) > 1
     return False
-
-
-def colours_of(raster: Raster) -> Bytes:
-    """In 8 bits, and without a palette."""
-    return eight_bit(raster.pixels) if raster.palette is None else raster.palette[raster.pixels]
-
-
-def as_rgb(pixels: Bytes) -> Bytes:
-    """Of grey, RGB or CMYK, without a profile."""
-    if pixels.ndim == 2:
-        return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))
-    if pixels.shape[2] == 4:
-        return dimmed(np.asarray(cv2.cvtColor(~pixels, cv2.COLOR_RGBA2RGB)), ~pixels[..., 3])
-    return pixels
-
-
-def dimmed(rgb: Bytes, by: Bytes) -> Bytes:
-    """Times `by` / 255."""
-    return np.asarray(cv2.multiply(rgb, as_rgb(by), scale=1 / 255))
-
-
-def as_seen(picture: Picture) -> Picture:
-    """On white, or on black if white would hide it. Colours hidden by transparency are gone."""
-    rgb, alpha = picture.rgb, picture.alpha
-    if alpha is None:
-        return picture
-    is_light = cv2.mean(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), alpha)[0] > _LIGHT
-    return picture._replace(rgb=dimmed(rgb, alpha) if is_light else ~dimmed(~rgb, alpha))

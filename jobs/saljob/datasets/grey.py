@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_lib.arrays import Bytes
-from saljob.datasets.decode import as_rgb, colours_of, dimmed
-from saljob.datasets.raster import Raster, read_array
+from saliency_lib.pictures.picture import as_rgb, colours_of, dimmed
+from saliency_lib.pictures.raster import Raster
+from saljob.datasets.raster import read_array
 from saljob.errors import BadImage
 
 GREY_TOLERANCE = 24  # JPEG leaves this much colour in a grey picture

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from saljob.datasets.decode import Picture, as_seen, decode, is_reducible
+from saliency_lib.pictures.picture import Picture, as_seen
+from saljob.datasets.decode import decode, is_reducible
 from saljob.hashing import digest
 
 if TYPE_CHECKING:

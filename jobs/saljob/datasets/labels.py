@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_lib.arrays import Bools, Bytes
-from saljob.datasets.decode import colours_of
+from saliency_lib.pictures.picture import colours_of
 from saljob.datasets.grey import GREY_TOLERANCE, flattened, is_grey
 from saljob.datasets.raster import read_array
 from saljob.errors import BadImage, SaljobError

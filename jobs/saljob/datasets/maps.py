@@ -1,6 +1,6 @@
 """Maps that already exist: in a folder made by any tool or, by a subclass, in a store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -61,6 +61,8 @@ class Maps(Dataset[Bytes]):
     is_derived: bool = False  # made from other maps
     is_probability: bool = False  # and not stretched to fill the range
     milliseconds: float | None = None  # the mean time that one took
+    method: str = ""  # that made them, and its parameters, if known
+    parameters: dict[str, Any] = field(default_factory=dict)
     home: str | None = None  # where the photos were, if the maps are named as those
 
     @classmethod

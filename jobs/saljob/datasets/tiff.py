@@ -2,7 +2,7 @@
 
 from typing import IO
 
-from saljob.datasets.pillow import TiffImagePlugin as tiff
+from saliency_lib.pictures.pillow import TiffImagePlugin as tiff
 from saljob.errors import CAMERA_RAW, BadImage
 
 _SUBFILE_TYPE, _DNG_VERSION = 254, 50706

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 from saliency_lib import METHODS
 from saljob.methods.method import FileNoter, MapMaker, Method
@@ -21,8 +21,20 @@ class BuiltIn(Method):
         entry = METHODS[name]
         return cls(name=name, version=entry.version, defaults=asdict(entry.parameters()), inputs=entry.inputs)
 
+    def with_parameters(self, values: dict[str, Any]) -> Self:
+        """Under `printed`, the defaults are the paper's."""
+        entry = METHODS[self.name]
+        method = super().with_parameters({name: value for name, value in values.items() if name == "printed"})
+        method = replace(
+            method,
+            defaults=asdict(entry.parameters.of(**method.changes)) | dict.fromkeys(method.changes, False),
+        )
+        method = Method.with_parameters(method, values)
+        return replace(method, version=entry.version + entry.parameters.of(**method.changes).revision)
+
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
-        return asdict(METHODS[self.name].parameters(**values))
+        checked = asdict(METHODS[self.name].parameters.of(**values))
+        return {name: checked[name] for name in values}
 
     def preload(self) -> None:
         from saliency_lib.jit import compiling
@@ -38,5 +50,5 @@ class BuiltIn(Method):
 
     def _map_of(self, photo: Photo, *inputs: Bytes) -> Bytes:
         entry = METHODS[self.name]
-        saliency = entry.analyse(photo, entry.parameters(**self.changes), *map(photo.fit, inputs))
+        saliency = entry.analyse(photo, entry.parameters.of(**self.changes), *map(photo.fit, inputs))
         return photo.full_size(saliency, as_bytes=True)

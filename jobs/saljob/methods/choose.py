@@ -3,14 +3,17 @@
 import json
 import os
 import pkgutil
+import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Any
+from itertools import product, starmap
+from typing import Any, NamedTuple
 
 from saliency_lib import METHODS
+from saljob.datasets.sets import split_name
 from saljob.errors import SaljobError
 from saljob.methods.built_in import BuiltIn
 from saljob.methods.function import UserFunction
@@ -41,33 +44,99 @@ class Runtime:
             raise SaljobError(f"the device must be cpu or cuda, not {self.device!r}")
 
 
-def choose(given: Sequence[Given], settings: Mapping[str, Any], runtime: Runtime) -> list[Method]:
-    """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value."""
-    every = [name for name, entry in METHODS.items() if not entry.inputs and not entry.downloads]
-    names = list(
-        dict.fromkeys(name for each in map(_name_of, given) for name in (every if each == "all" else [each]))
-    )
-    if not names:
+def choose(
+    given: Sequence[Given] | Mapping[str, Given], settings: Mapping[str, Any], runtime: Runtime
+) -> list[Method]:
+    """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value, or a list to sweep."""
+    pairs = given.items() if isinstance(given, Mapping) else [(None, each) for each in given]
+    requests = [request for alias, each in pairs for request in _requests(alias, each)]
+    if not requests:
         raise SaljobError("choose at least one method")
-    choices = [_named(name, names, runtime) for name in names]
-    for each in filter(callable, given):
-        if getattr(choices[names.index(_name_of(each))], "code", code_of(each)) != code_of(each):
+    names = list(dict.fromkeys(request.name for request in requests))
+    plain = {name: _named(name, names, runtime) for name in names}
+    for each in filter(callable, (each for _, each in pairs)):
+        if getattr(plain[_name_of(each)], "code", code_of(each)) != code_of(each):
             raise SaljobError(_NOT_IMPORTABLE)
-    if runtime.device == "cuda" and not any(isinstance(choice, NetworkMethod) for choice in choices):
+    if runtime.device == "cuda" and not any(isinstance(method, NetworkMethod) for method in plain.values()):
         raise SaljobError("--device cuda is for net, net_large and ONNX models, and none of them is chosen")
-    values: dict[str, dict[str, Any]] = {choice.name: {} for choice in choices}
+    values = _values_by_method(settings, list(plain.values()))
+    chosen: dict[str, Method] = {}
+    for alias, name, own in requests:
+        _check_parameters(own, [plain[name]])
+        variants = _sweep(plain[name], values[plain[name].name] | own)
+        for method in variants:
+            suffix = method.label.removeprefix(method.name) if len(variants) > 1 else ""
+            method = replace(method, alias=alias and alias + suffix)
+            if chosen.setdefault(method.label, method) != method:
+                raise SaljobError(f"two methods are called {method.label}")
+    return list(chosen.values())
+
+
+class _Request(NamedTuple):
+    alias: str | None
+    name: str
+    values: dict[str, str]
+
+
+def _requests(alias: str | None, given: Given) -> list[_Request]:
+    """Of `[ALIAS=]NAME[PARAMETER=VALUE,...]`, as the product prints it."""
+    text = _name_of(given)
+    if not alias:
+        alias, text = split_name(text)
+    if alias and (alias.startswith(".") or alias in ("archives", "zarr.json")):
+        raise SaljobError(f"a method cannot be called {alias}, since a store uses that name")
+    name, bracket, changes = text.partition("[") if text.endswith("]") else (text, "", "")
+    parts = [part.partition("=") for part in re.split(r", ?(?=\w+=)", changes[:-1])] if bracket else []
+    values = {parameter: value for parameter, equals, value in parts if equals}
+    if len(values) < len(parts):
+        raise SaljobError(f"{text} must give each parameter once, as in dsp[area=200,sinks=false]")
+    if name == "all":
+        return [
+            _Request(alias, each, values)
+            for each, entry in METHODS.items()
+            if not entry.inputs and not entry.downloads
+        ]
+    return [_Request(alias, name, values)]
+
+
+def _values_by_method(settings: Mapping[str, Any], methods: list[Method]) -> dict[str, dict[str, Any]]:
+    values: dict[str, dict[str, Any]] = {method.name: {} for method in methods}
     for target in sorted(settings, key=lambda target: "." in target):  # the specific overrides the general
-        method, _, name = target.rpartition(".")
-        addressed = [choice for choice in choices if method in ("", choice.name)]
+        owner, _, name = target.rpartition(".")
+        addressed = [method for method in methods if owner in ("", method.name)]
         if not addressed:
-            raise SaljobError(f"--set {target} is for the method {method}, which is not among those chosen")
-        if not any(name in choice.defaults for choice in addressed):
-            known = sorted({known for choice in addressed for known in choice.defaults})
+            raise SaljobError(f"--set {target} is for the method {owner}, which is not among those chosen")
+        _check_parameters([name], addressed)
+        for method in addressed:
+            if name in method.defaults:
+                values[method.name][name] = settings[target]
+    return values
+
+
+def _check_parameters(names: Iterable[str], methods: list[Method]) -> None:
+    known = sorted({name for method in methods for name in method.defaults})
+    for name in names:
+        if name not in known:
             raise SaljobError(f"unknown parameter {name!r}; the parameters are: {', '.join(known) or 'none'}")
-        for choice in addressed:
-            if name in choice.defaults:
-                values[choice.name][name] = _parsed(settings[target], choice.defaults[name])
-    return [choice.with_parameters(values[choice.name]) for choice in choices]
+
+
+def _sweep(method: Method, values: dict[str, Any]) -> list[Method]:
+    """Every combination, sorted by value."""
+
+    def each_of(name: str, given: Any) -> list[Any]:
+        default = method.defaults[name]
+        # For a parameter that is no number, a list of numbers is one value, such as a model's mean.
+        is_sweep = isinstance(given, list) and (
+            isinstance(default, int | float) or all(isinstance(v, str) for v in given)
+        )
+        parsed = [_parsed(value, default) for value in (given if is_sweep and given else [given])]
+        return sorted(
+            parsed, key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(value))
+        )
+
+    return [
+        method.with_parameters(dict(zip(values, each))) for each in product(*starmap(each_of, values.items()))
+    ]
 
 
 def _name_of(method: Given) -> str:

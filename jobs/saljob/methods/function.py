@@ -1,4 +1,4 @@
-"""A user's Python function as a method."""
+"""A user's Python function or class as a method."""
 
 import json
 import os
@@ -43,7 +43,7 @@ class UserFunction(Method):
 
     def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         def start() -> Sandbox:
-            sandbox = Sandbox(self.name, self.search)
+            sandbox = Sandbox(self.name, self.search, self.changes)
             cleanup.callback(sandbox.close)
             if sandbox.version != self.version:
                 raise SaljobError(f"has other source code for the method {self.name} than the driver")
@@ -56,9 +56,7 @@ class UserFunction(Method):
             except IndexError:
                 sandbox = start()
             try:
-                saliency, files = sandbox(
-                    image.picture(whole=True).rgb, self.changes, Limits(self.seconds, memory)
-                )
+                saliency, files = sandbox(image.picture(whole=True).rgb, Limits(self.seconds, memory))
             finally:
                 idle.append(sandbox)
             if files:

@@ -1,10 +1,13 @@
 """The inside of a sandbox: imports a user's method, and answers requests for maps."""
 
+import importlib
 import inspect
 import json
+import pkgutil
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -20,46 +23,58 @@ _ROUNDING = 1e-3
 
 
 def serve(name: str, search: str, connection: Connection) -> None:
+    """Each answer is a result and None, or None and a problem with its traceback.
+
+    The first describes the method. The first request has its parameters, and every later one a picture.
+    """
     try:
         sys.path.append(search)
         watch = FileWatch()
-        function, version, sources, homes = load(name)
-        defaults = defaults_of(function)
+        method, version, sources, homes = load(name)
+        defaults = defaults_of(method)
+        connection.send(((version, defaults, code_of(method)), None))
+        parameters = connection.recv()
+        call: Any = method(**parameters) if inspect.isclass(method) else partial(method, **parameters)
         named = {path for file in sources for path in files_named(texts_in(file), [".", str(file.parent)])}
-        connection.send(((version, defaults, code_of(function)), None))
+        named |= files_named((defaults | parameters).values(), ["."], also_folders=True)
+        connection.send((None, None))
     except BaseException as error:
-        connection.send((None, (f"{type(error).__name__}: {error}", "")))
+        connection.send((None, _problem(error)))
         return
-    is_first = True
     while connection.poll(_IDLE_SECONDS):
-        rgb, parameters = connection.recv()
+        rgb = connection.recv()
         try:
-            saliency = checked(function(rgb, **parameters), rgb.shape[:2])
-            if is_first:
-                named |= files_named((defaults | parameters).values(), ["."], also_folders=True)
-            connection.send(((saliency, watch.news(named, homes)), None))
-            is_first = False
+            connection.send(((checked(call(rgb), rgb.shape[:2]), watch.news(named, homes)), None))
         except BadImage as error:
             connection.send((None, (str(error), "")))
         except BaseException as error:
-            trace = "".join(traceback.format_exception(error.with_traceback(error.__traceback__.tb_next)))  # type: ignore[union-attr]
-            connection.send((None, (f"the method raised {type(error).__name__}: {error}", trace)))
+            connection.send((None, _problem(error, "the method raised ")))
 
 
-def defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
-    """The parameters that `--set` can change: those whose default is a plain value."""
-    plain = bool | int | float | str | None
-    signature = inspect.signature(function)
-    signature.bind("the picture")  # it must need nothing else
-    parameters = list(signature.parameters.values())[1:]
-    return json.loads(json.dumps({p.name: p.default for p in parameters if isinstance(p.default, plain)}))
+def defaults_of(method: Callable[..., Any]) -> dict[str, Any]:
+    """The parameters that `--set` can change: those with a plain default, and those a class requires."""
+    signature = inspect.signature(method)
+    parameters = [p for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    if not inspect.isclass(method):
+        signature.bind("the picture")  # it must need nothing else
+        parameters = parameters[1:]
+    defaults = {p.name: None if p.default is p.empty else p.default for p in parameters}
+    plain = {
+        name: value for name, value in defaults.items() if isinstance(value, bool | int | float | str | None)
+    }
+    return json.loads(json.dumps(plain))
 
 
 def checked(result: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    saliency = np.asarray(result)
-    if saliency.shape != shape or saliency.dtype.kind not in "buif":
+    """Of any size but the picture's own turned on its side."""
+    saliency = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+    while saliency.ndim > 2 and 1 in saliency.shape:
+        saliency = saliency.squeeze(0 if saliency.shape[0] == 1 else -1 - saliency.shape[::-1].index(1))
+    is_turned = saliency.shape == shape[::-1] != shape
+    if saliency.ndim != 2 or not saliency.size or is_turned or saliency.dtype.kind not in "buif":
         raise BadImage(
-            f"the method returned {saliency.dtype} of shape {saliency.shape}, not numbers of shape {shape}"
+            f"the method returned {saliency.dtype} of shape {saliency.shape}, "
+            f"not numbers for a picture of shape {shape}"
         )
     low, high = float(saliency.min()), float(saliency.max())
     if np.isnan(low):
@@ -67,6 +82,15 @@ def checked(result: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     if low < -_ROUNDING or high > 1 + _ROUNDING:
         raise BadImage(f"the method returned values from {low:g} to {high:g}, outside [0, 1]")
     return np.rint(saliency * np.float32(255)).astype(np.uint8, order="C")
+
+
+def _problem(error: BaseException, lead: str = "") -> tuple[str, str]:
+    """The traceback is of the user's code alone, and empty if that was not reached."""
+    trace = traceback.TracebackException.from_exception(error)
+    callers: tuple[Any, ...] = (serve, load, pkgutil, importlib, inspect)
+    ours = ("<frozen", *map(inspect.getfile, callers))
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(ours)]
+    return f"{lead}{type(error).__name__}: {error}", "".join(trace.format()) if trace.stack else ""
 
 
 if __name__ == "__main__":

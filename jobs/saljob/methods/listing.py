@@ -12,7 +12,9 @@ def method_lines() -> Iterator[str]:
         yield f"{method.name}: {method.summary} ({method.paper})"
         for setting in fields(method.parameters):
             assignment = f"{setting.name}={spelled(setting.default)}"
-            yield f"    {assignment:<20}{setting.metadata['meaning']}"
+            printed = setting.metadata["printed"]
+            paper = "" if printed is None else f" (printed: {spelled(printed)})"
+            yield f"    {assignment:<24}{setting.metadata['meaning']}{paper}"
     yield "\n`all` is every method but refine and net_large. package.module:function is a function of your own."
     yield "MODEL.onnx is any such network; its parameters are side, mean, deviation and logits."
     yield "OMRON is reported to have patented manifold-ranking saliency, which dsp, dsps, refine and mr use."

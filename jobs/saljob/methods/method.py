@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -37,21 +37,27 @@ class Method(ABC):
     version: int  # changes whenever its code or weights change the maps
     defaults: dict[str, Any]
     changes: dict[str, Any] = field(default_factory=dict)
+    alias: str | None = None  # the user's name for it
     inputs: tuple[str, ...] = ()  # the maps that it needs beside the photo, by their option's name
 
     @property
     def label(self) -> str:
         """Its name in the store and in tables, such as `dsp[sinks=false]`."""
         changes = ",".join(f"{name}={spelled(value)}" for name, value in sorted(self.changes.items()))
-        return f"{self.name}[{changes}]" if changes else self.name
+        return self.alias or (f"{self.name}[{changes}]" if changes else self.name)
 
-    def description(self, restarts: int) -> dict[str, Any]:
+    def description(self, restarts: int, recorded: Container[str] | None = None) -> dict[str, Any]:
         """What the store records. Maps are reused only under the same fingerprint, `recipe`.
 
-        `restarts` counts the times that a data file of the method has changed.
+        `restarts` counts the times that a data file of the method has changed. A parameter that is not
+        among those that the store has `recorded` was added since, and its default makes the same maps.
         """
-        facts = {"method": self.name, "version": self.version, "parameters": {**self.defaults, **self.changes}}
-        recipe = digest_json([facts, 1 + restarts])
+        parameters = self.defaults | self.changes
+        facts = {"method": self.name, "version": self.version, "parameters": parameters}
+        deciding = {
+            n: value for n, value in parameters.items() if not recorded or n in recorded or n in self.changes
+        }
+        recipe = digest_json([facts | {"parameters": deciding}, 1 + restarts])
         facts = json.loads(json.dumps(facts), parse_constant=str)  # JSON has no infinity
         return {**facts, "probability": self.gives_probabilities, "restarts": restarts, "recipe": recipe}
 

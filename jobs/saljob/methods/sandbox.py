@@ -14,7 +14,7 @@ import psutil
 
 from saljob.engine.processes import Child
 from saljob.engine.task import show_life
-from saljob.errors import BadImage, SaljobError
+from saljob.errors import BadImage, SaljobError, with_traceback
 
 _IMPORT_SECONDS = 600
 _WATCH_SECONDS = 0.05
@@ -31,18 +31,21 @@ class _Crash(BadImage):
 
 
 class Sandbox:
-    """For one thread. `search` is where to import the method from, if the import path does not have it."""
+    """For one thread. `search` is where to import the method from, if the import path does not have it.
 
-    def __init__(self, name: str, search: str) -> None:
-        self._name, self._search = name, search
+    Without `parameters` it only describes the method, and makes no instance of a class.
+    """
+
+    def __init__(self, name: str, search: str, parameters: dict[str, Any] | None = None) -> None:
+        self._name, self._search, self._parameters = name, search, parameters
         self.version, self.defaults, self.code = self._start()
 
-    def __call__(self, rgb: Any, parameters: dict[str, Any], limits: Limits) -> Any:
+    def __call__(self, rgb: Any, limits: Limits) -> Any:
         """The (H, W) uint8 map, and the hashes of data files that the method has newly used."""
         try:
-            return self._ask((rgb, parameters), limits)
+            return self._ask(rgb, limits)
         except _Crash:  # it may have been killed from outside, so the image gets a second chance
-            return self._ask((rgb, parameters), limits)
+            return self._ask(rgb, limits)
 
     def close(self) -> None:
         self._child.stop()
@@ -51,10 +54,16 @@ class Sandbox:
         self._child = Child("saljob.methods.host", self._name, self._search)
         self._connection, self._process = self._child.connection, self._child.process
         try:
-            return self._answer(Limits(_IMPORT_SECONDS))
+            description = self._answer(Limits(_IMPORT_SECONDS))
+            if self._parameters is not None:
+                self._connection.send(self._parameters)
+                self._answer(Limits(_IMPORT_SECONDS))
+            return description
         except BadImage as error:
             self.close()
-            raise SaljobError(f"cannot load the method {self._name}: {error}") from None
+            raise SaljobError(
+                with_traceback(f"cannot load the method {self._name}: {error}", error.traceback)
+            ) from None
 
     def _ask(self, request: Any, limits: Limits) -> Any:
         if self._process.poll() is not None:
@@ -83,7 +92,7 @@ class Sandbox:
             raise self._crash() from None
         if problem:
             error = BadImage(problem[0])
-            error.add_note(problem[1])
+            error.traceback = problem[1]
             raise error
         return result
 

@@ -29,7 +29,7 @@ def load(name: str) -> Loaded:
     before = set(sys.modules)
     function = pkgutil.resolve_name(name)
     if not callable(function):
-        raise TypeError("it is not a function")
+        raise TypeError("it is neither a function nor a class")
     module = name.partition(":")[0]
     own = tuple(_homes_of(module.partition(".")[0]))  # the user's even if it is installed among the libraries
     loaded = (getattr(sys.modules[other], "__file__", None) for other in sys.modules.keys() - before)

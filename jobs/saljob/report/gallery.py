@@ -1,105 +1,99 @@
-"""Thumbnails of a few images: the best, typical and worst cases, or an even sample."""
+"""Small pictures of photos, masks and maps."""
 
 import base64
-import io
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+import simplejpeg
 
 from saliency_lib.arrays import Bytes, resize
-from saliency_lib.metrics.image import SCALARS
+from saliency_lib.pictures.picture import as_rgb, as_seen
 from saliency_lib.toolkit.sizes import working_shape
-from saljob.datasets.dataset import Reader
-from saljob.datasets.decode import as_seen, decode
+from saljob.datasets.decode import decode
 from saljob.errors import BadImage, DamagedStore
+from saljob.report import cases
 from saljob.report.findings import Column, Findings
 
-_ROWS_PER_SECTION = 4
-_LONGEST_SIDE = 260
+PHOTO, MASK = -2, -1  # beside the methods' positions
+_LONGEST_SIDE, _KEPT_SIDE = 260, 400
 _TOTAL_PIXELS = 5_000_000  # even of noise, their JPEGs keep the page under 10 MB
 
 
-class Cell(NamedTuple):
+class Pictures:
+    def __init__(self, findings: Findings) -> None:
+        self._columns: dict[int, Column | None] = {PHOTO: findings.photos, MASK: findings.masks}
+        self._columns |= {m: (maps.reader, maps.addresses) for m, maps in enumerate(findings.maps)}
+        self.get = cache(self._get)
+
+    def _get(self, column: int, number: int) -> Bytes | None:
+        """RGB, or None if it cannot be had."""
+        found = self._columns[column]
+        try:
+            value = None if not found or found[1][number] is None else replace(found[0]).read(found[1][number])
+            if value is not None and column == PHOTO:
+                picture = as_seen(decode(value, reduce=True))
+                value = picture.resized(working_shape(*picture.shape))
+        except (BadImage, DamagedStore, OSError):
+            return None
+        return (
+            None
+            if value is None
+            else as_rgb(_fitted(value * np.uint8(255) if column == MASK else value, _KEPT_SIDE))
+        )
+
+
+class Thumbnail(NamedTuple):
+    title: str
     source: str | None  # a data URL
-    score: float | None = None
+    score: float | None
 
 
-class Row(NamedTuple):
-    name: str
-    cells: list[Cell]
+Sections = dict[str, list[tuple[str, list[Thumbnail]]]]  # by title: each image's name and its row
 
 
-class Gallery(NamedTuple):
-    titles: list[str]
-    sections: dict[str, list[Row]]
+def galleries(findings: Findings, pictures: Pictures) -> tuple[Sections, dict[str, Sections]]:
+    """That of all methods, and each one's own."""
+    overall = cases.overall(findings)
+    own = {
+        maps.label: cases.of_method(findings, m) for m, maps in enumerate(findings.maps) if findings.is_scored
+    }
+    every = [case for sections in (overall, *own.values()) for section in sections.values() for case in section]
+    side = min(_LONGEST_SIDE, int((_TOTAL_PIXELS / max(1, sum(2 + len(case.scores) for case in every))) ** 0.5))
+    given = [
+        column
+        for column in (PHOTO, MASK)
+        if any(pictures.get(column, case.number) is not None for case in every)
+    ]
+    titles = {PHOTO: "Photo", MASK: "Mask"} | {m: maps.label for m, maps in enumerate(findings.maps)}
 
-
-def make_gallery(findings: Findings) -> Gallery:
-    columns: list[tuple[str, Column, Callable[[Any], Bytes]]] = []
-    if findings.photos:
-        columns.append(("Photo", findings.photos, _small_photo))
-    if findings.masks:
-        columns.append(("Mask", findings.masks, lambda mask: mask * np.uint8(255)))
-    first_map = len(columns)
-    columns += [(maps.label, (maps.reader, maps.addresses), np.asarray) for maps in findings.maps]
-    side = min(_LONGEST_SIDE, int((_TOTAL_PIXELS / (3 * _ROWS_PER_SECTION * len(columns))) ** 0.5))
-
-    def row(case: tuple[int, list[float]]) -> Row:
-        number, scores = case
-        sources = [
-            _thumbnail(reader, addresses[number], shown, side) for _, (reader, addresses), shown in columns
+    def row(case: cases.Case) -> tuple[str, list[Thumbnail]]:
+        columns = dict.fromkeys(given) | case.scores
+        thumbnails = [
+            Thumbnail(titles[c], _source(pictures.get(c, case.number), side), score)
+            for c, score in columns.items()
         ]
-        maps = [Cell(source, *scores[m : m + 1]) for m, source in enumerate(sources[first_map:])]
-        return Row(findings.names[number], [*map(Cell, sources[:first_map]), *maps])
+        return findings.names[case.number], thumbnails
 
-    with ThreadPoolExecutor(2) as threads:
-        sections = {title: list(threads.map(row, cases)) for title, cases in _cases(findings).items() if cases}
-    if findings.photos and not any(row.cells[0].source for rows in sections.values() for row in rows):
-        sections = {title: [Row(row.name, row.cells[1:]) for row in rows] for title, rows in sections.items()}
-        del columns[0]
-    return Gallery([title for title, _, _ in columns], sections)
+    def shown(sections: dict[str, list[cases.Case]]) -> Sections:
+        return {title: list(map(row, section)) for title, section in sections.items() if section}
 
-
-def _small_photo(data: bytes) -> Bytes:
-    picture = as_seen(decode(data, reduce=True))
-    return picture.resized(working_shape(*picture.shape))
-
-
-def _cases(findings: Findings) -> dict[str, list[tuple[int, list[float]]]]:
-    """By section, each chosen image's number and its adaptive F by method."""
-    if not findings.is_scored:
-        mapped = np.flatnonzero(np.logical_or.reduce([maps.addresses.astype(bool) for maps in findings.maps]))
-        return {"A sample": [(number, []) for number in _spread(mapped, 3 * _ROWS_PER_SECTION)]}
-    numbers, scores = findings.per_image
-    f = scores[:, :, SCALARS.index("adaptive_f")]
-    ranking = np.argsort(-f.mean(axis=1), kind="stable")
-    ends = min(_ROWS_PER_SECTION, (len(ranking) + 1) // 2)
-    best, middle, worst = ranking[:ends], ranking[ends:-ends], ranking[ends:][::-1][:ends]
-    sections = {"Best cases": best, "Typical cases": _spread(middle, _ROWS_PER_SECTION), "Worst cases": worst}
-    return {title: [(int(numbers[i]), f[i].tolist()) for i in chosen] for title, chosen in sections.items()}
-
-
-def _spread(values: np.ndarray, count: int) -> np.ndarray:
-    count = min(count, len(values))
-    return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
-
-
-def _thumbnail(reader: Reader[Any], address: Any, shown: Callable[[Any], Bytes], side: int) -> str | None:
-    try:
-        pixels = None if address is None else shown(replace(reader).read(address))  # a copy for this thread
-    except (BadImage, DamagedStore, OSError):
-        pixels = None
-    if pixels is None:
-        return None
-    scale = min(1, side / max(pixels.shape[:2]))
-    small = resize(pixels, tuple(max(1, round(length * scale)) for length in pixels.shape[:2]))
-    Image.fromarray(small).save(file := io.BytesIO(), "JPEG", quality=80)
-    return data_url("image/jpeg", file.getvalue())
+    return shown(overall), {label: shown(sections) for label, sections in own.items()}
 
 
 def data_url(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _source(rgb: Bytes | None, side: int) -> str | None:
+    return (
+        None
+        if rgb is None
+        else data_url("image/jpeg", simplejpeg.encode_jpeg(_fitted(rgb, side), 80, "RGB", "420"))
+    )
+
+
+def _fitted(pixels: Bytes, side: int) -> Bytes:
+    scale = min(1, side / max(pixels.shape[:2]))
+    return resize(pixels, tuple(max(1, round(length * scale)) for length in pixels.shape[:2]))

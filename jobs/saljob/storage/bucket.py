@@ -117,10 +117,11 @@ class BucketFolder(Folder):
             yield from odd
             last = odd[-1]["path"]
 
-    def subfolders(self) -> list[str]:
+    def children(self, *, folders_only: bool = False) -> list[str]:
         with self._plain_errors():
             listing = obstore.list_with_delimiter(self._store, self._key("") or None)
-        return sorted(prefix.rpartition("/")[2] for prefix in listing["common_prefixes"])
+        files = [] if folders_only else [entry["path"] for entry in listing["objects"]]
+        return sorted(path.rpartition("/")[2] for path in (*listing["common_prefixes"], *files))
 
     def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
         with self._plain_errors():

@@ -70,7 +70,8 @@ class Folder(ABC):
         """Every file at any depth, in no particular order; none if the folder does not exist."""
 
     @abstractmethod
-    def subfolders(self) -> list[str]: ...
+    def children(self, *, folders_only: bool = False) -> list[str]:
+        """The names directly in it; none if it does not exist."""
 
     @abstractmethod
     def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:

@@ -81,9 +81,11 @@ class LocalFolder(Folder):
                     followed.add(entry.path)
                 waiting.append((f"{name}/", (*trail, target)))
 
-    def subfolders(self) -> list[str]:
+    def children(self, *, folders_only: bool = False) -> list[str]:
         with suppress(FileNotFoundError):
-            return sorted(entry.name for entry in os.scandir(self.location) if entry.is_dir())
+            return sorted(
+                entry.name for entry in os.scandir(self.location) if not folders_only or entry.is_dir()
+            )
         return []
 
     def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:

@@ -59,6 +59,8 @@ class StoredMaps(Maps):
             sizes=np.zeros(len(rows), np.int64),
             stamps=np.zeros(len(rows), np.uint64),
             label=label,
+            method=method.attributes["method"],
+            parameters=method.attributes["parameters"],
             is_derived=bool(rows["coarse"].any()),
             is_probability=method.attributes.get("probability", False),
             milliseconds=float(times.mean()) / 1000 if len(times) else None,
@@ -90,10 +92,16 @@ def find_maps(location: Location, apart_from: Sequence[Folder], archives: Archiv
     return [Maps.of_files(scan(location, apart_from, archives, arrays=True))]
 
 
+def _by_value(label: str, method: StoredMethod) -> tuple[Any, ...]:
+    """So that a sweep's variants come in order."""
+    values = sorted(method.attributes["parameters"].items())
+    return label.partition("[")[0], [(0, v) if isinstance(v, int | float) else (1, str(v)) for _, v in values]
+
+
 def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:
     """The maps of the images now in the collection, by the given methods or else by all."""
     methods, found = root.methods(), []
-    for label in labels or methods:
+    for label in labels or sorted(methods, key=lambda label: _by_value(label, methods[label])):
         if label not in methods:
             raise SaljobError(f"{root.folder} has no method {label!r}; it has: {', '.join(methods) or 'none'}")
         try:

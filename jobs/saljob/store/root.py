@@ -86,7 +86,9 @@ class Root:
             )
 
     def _method_folders(self) -> list[str]:
-        return [name for name in self.folder.subfolders() if name not in (_ARCHIVES, ".failures")]
+        return [
+            name for name in self.folder.children(folders_only=True) if name not in (_ARCHIVES, ".failures")
+        ]
 
     def unreadable_methods(self) -> list[str]:
         """Those whose own metadata is lost."""

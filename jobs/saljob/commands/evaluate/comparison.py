@@ -8,6 +8,7 @@ import numpy as np
 
 from saljob.commands.evaluate.task import MaskItem, ScoreMaps
 from saljob.datasets.archives import Archives
+from saljob.datasets.dataset import Objects
 from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
 from saljob.datasets.masks import as_masks
@@ -24,23 +25,25 @@ from saljob.store.maps import find_maps
 from saljob.store.root import Root
 from saljob.summary import MethodSummary, failures_of, summarise
 
+_DEEPEST = 100  # folders
+
 
 class Comparison:
     def __init__(
         self,
-        locations: Sequence[Location],
+        sources: Sequence[tuple[str | None, str]],
         masks: Location,
         meaning: Meaning,
         images: Location | None,
         archives: Archives,
     ) -> None:
-        if not locations:
-            raise SaljobError("give at least one store or folder of maps")
-        folders = {folder_at(location): location for location in locations}
-        inputs = [*folders, *(folder_at(other) for other in (masks, images) if other is not None)]
-        found = {
-            maps.folder: maps for location in folders.values() for maps in find_maps(location, inputs, archives)
-        }
+        """Each source is the user's name for it, if any, and its place."""
+        inputs = [folder_at(place) for place in (*(place for _, place in sources), masks, images) if place]
+        found = {}
+        for name, place in sources:
+            for maps in (several := find_maps(place, inputs, archives)):
+                label = maps.label if not name else name if len(several) == 1 else f"{name}/{maps.label}"
+                found[maps.folder, name] = replace(maps, label=label)
         self._sources = _uniquely_labelled(list(found.values()))
         # Images are named, and their photos found, through maps that know their photos, if any do.
         self._naming = next((m for m, maps in enumerate(self._sources) if maps.home), 0)
@@ -56,6 +59,11 @@ class Comparison:
         self._common = np.logical_and.reduce([pairing.partner >= 0 for pairing in self._pairings])
         if not self._common.any():
             raise SaljobError("no image has a mask and a map in every source, so there is nothing to compare")
+
+    @property
+    def names(self) -> Objects:
+        """Of the images that are compared."""
+        return self._sources[self._naming].names[self._pairings[self._naming].partner[self._common]]
 
     def score(self, cluster: Engine, progress: ProgressHook | None, for_report: bool) -> Findings:
         masks = self._masks.only(self._common)
@@ -116,6 +124,8 @@ def _uniquely_labelled(sources: list[Maps]) -> list[Maps]:
     depth = 1
     while max((counts := Counter(maps.label for maps in sources)).values()) > 1:
         depth += 1
+        if depth > _DEEPEST:
+            raise SaljobError(f"two sources are both called {counts.most_common(1)[0][0]}")
         sources = [
             replace(maps, label="/".join(maps.folder.location.split("/")[-depth:]))
             if counts[maps.label] > 1

@@ -8,7 +8,7 @@ import simplejpeg
 from isal import isal_zlib
 
 from saliency_lib.arrays import Bytes
-from saljob.datasets.pillow import Image
+from saliency_lib.pictures.pillow import Image
 from saljob.errors import BadImage
 
 _QUALITY = 90

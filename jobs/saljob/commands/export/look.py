@@ -3,7 +3,7 @@
 import re
 from dataclasses import astuple, dataclass
 
-from saljob.datasets.pillow import ImageColor
+from saliency_lib.pictures.pillow import ImageColor
 from saljob.errors import SaljobError
 from saljob.hashing import digest_json
 

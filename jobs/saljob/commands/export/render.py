@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from saliency_lib.arrays import Bytes, resize
+from saliency_lib.pictures.picture import Picture, as_seen
 from saljob.commands.export import cutout, objects
 from saljob.commands.export.look import Look
-from saljob.datasets.decode import Picture, as_seen
 
 _HEAT_OPACITY = 0.55
 

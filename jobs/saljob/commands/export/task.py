@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from saliency_lib.pictures.picture import Picture
 from saljob.commands.export import objects
 from saljob.commands.export.encode import encode
 from saljob.commands.export.look import Look
 from saljob.commands.export.plan import FileItem, Wanted
 from saljob.commands.export.render import drawn
 from saljob.datasets.dataset import Reader, read_ahead
-from saljob.datasets.decode import Picture, decode
+from saljob.datasets.decode import decode
 from saljob.datasets.manifest import Drawn, Exported
 from saljob.datasets.maps import MapReader
 from saljob.engine.task import Sum, Task, TimeBox

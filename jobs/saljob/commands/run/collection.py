@@ -13,11 +13,13 @@ from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
 from saljob.datasets.masks import PairedMasks, images_and_masks
 from saljob.datasets.pairing import Pairing
+from saljob.engine.cluster import Engine
 from saljob.engine.task import Check
 from saljob.errors import BadImage, SaljobError
 from saljob.storage.folder import Folder, Location
 from saljob.storage.location import folder_at
 from saljob.store.maps import find_maps
+from saljob.store.root import Root, check_place
 
 
 class Input(NamedTuple):
@@ -35,8 +37,14 @@ class Collection:
         meaning: Meaning,
         inputs: Mapping[str, Location],
         store: Folder,
-        archives: Archives,
+        engine: Engine,
+        with_archives: bool,
     ) -> None:
+        check_place(store)
+        self.store, self.archives = (
+            store,
+            (archives := Archives(engine, Root(store).archive_table, with_archives)),
+        )
         others = [store, *map(folder_at, inputs.values())]
         self.masks: PairedMasks | None
         self.images, self.masks = images_and_masks(images, masks, meaning, others, archives)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from saljob.datasets.sets import SET, Places, place_of, sets_of
 from saljob.engine.choose import cluster_for
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
@@ -14,22 +15,26 @@ from saljob.methods.choose import Given, Runtime, choose
 from saljob.methods.method import Method
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
-from saljob.summary import Summary
+from saljob.summary import of_all_sets
 
 if TYPE_CHECKING:
     from distributed import Client
+
+_DEFAULT_STORE = "saliency.zarr"
 
 
 @system_errors_explained()
 def run(
     images: Location,
-    method: Given | Sequence[Given] = "w2ms",
-    out: Location = "saliency.zarr",
-    masks: Location | None = None,
+    method: Given | Sequence[Given] | Mapping[str, Given] = "w2ms",
+    out: Location = _DEFAULT_STORE,
+    masks: Places | None = None,
     *,
     parameters: Mapping[str, Any] | None = None,
     coarse: Location | None = None,
     report: Location | None = None,
+    scores: str | Sequence[str] | None = None,
+    show: str | Sequence[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     client: Client | None = None,
@@ -44,15 +49,19 @@ def run(
     device: str = "cpu",
     backbone: Location | None = None,
     progress: ProgressHook | None = None,
-) -> Summary:
+) -> Any:
     """Make the maps that the store `out` lacks, and score all against `masks`.
+
+    `{set}` in the paths, or a dictionary of `masks`, makes it several data sets.
 
     Args:
         images: a folder, a zip or tar archive, or a text file that lists images; each may be a URL.
         method: one or several of: a built-in name, "all", an ONNX file, "module:function", or that function.
-        parameters: values by "NAME", for every method that has it, or by "METHOD.NAME".
+            A name may have parameters, as in "dsp[area=200]". A dictionary gives the methods names of your own.
+        parameters: values by "NAME", for every method that has it, or by "METHOD.NAME". A list is a sweep.
         coarse: the maps for `refine`, as a folder, a store or STORE/METHOD.
         report: a folder for the HTML report and its tables.
+        scores, show: the scores that its tables give, and the images that its qualitative figure shows.
         workers: processes of the local cluster. Or give an existing one as `scheduler` or `client`.
         mask_level, object_labels: a mask is object above this grey level, or where it has these values.
             By default that is decided from the masks.
@@ -79,43 +88,58 @@ def run(
         raise SaljobError("--method refine and --coarse MAPS go together: give both or neither")
     if limit is not None and limit < 1:
         raise SaljobError(f"the limit must be at least 1, not {limit}")
+    sets = _sets(images, masks)
+    if None not in sets and SET not in os.fspath(out):
+        if out != _DEFAULT_STORE and len(sets) > 1:
+            raise SaljobError(f"each data set needs a store of its own, so put {SET} in --out")
+        out = f"saliency-{SET}.zarr" if out == _DEFAULT_STORE else out
     preload = partial(_preload, methods, scores=masks is not None)
     with cluster_for(workers, scheduler, client, preload) as cluster:
         # Imported only now, while the workers load on other cores.
-        from saljob.commands.run import result
         from saljob.commands.run.collection import Collection
-        from saljob.commands.run.driver import Driver
-        from saljob.commands.run.rehearsal import Rehearsal
-        from saljob.datasets.archives import Archives
+        from saljob.commands.run.job import carry_out, rehearse
         from saljob.datasets.masks import given_meaning
-        from saljob.report.destination import report_folder
-        from saljob.store.lock import Lock
-        from saljob.store.root import Root, check_place, writing
+        from saljob.report.request import Request
 
-        store, destination = folder_at(out), report_folder(report)
-        tables = Archives(cluster, Root(store).archive_table, archives)
-        collection = Collection(images, masks, given_meaning(mask_level, object_labels), inputs, store, tables)
-        collection.limit(limit or len(collection.images))
+        request, meaning = Request.of(report, sets, scores, show), given_meaning(mask_level, object_labels)
+        collections = {}
+        for name, its_masks in sets.items():
+            its_inputs = {option: place_of(place, name) for option, place in inputs.items()}
+            store = folder_at(place_of(out, name))
+            collections[name] = Collection(
+                place_of(images, name), its_masks, meaning, its_inputs, store, cluster, archives
+            )
+            collections[name].limit(limit or len(collections[name].images))
+        if request:
+            request.check_shown({name: collection.images.names for name, collection in collections.items()})
         for each in methods if cluster.is_local else ():
             each.require_here()
+        options = methods, cluster, progress, force, timeout
         if dry_run:
-            check_place(store)
-            rehearsal = Rehearsal(collection, methods, Root(store), Lock(store), cluster, progress)
-            outcome = rehearsal.run(force, False, timeout)
-            return result.rehearsed(result.summary_of(collection, rehearsal, outcome), rehearsal)
-        with writing(store) as (root, lock):
-            driver = Driver(collection, methods, root, lock, cluster, progress)
-            root.keep_archive_tables(tables.listed)
-            outcome = driver.run(force, destination is not None, timeout)
-            summary = result.summary_of(collection, driver, outcome)
-            lock.confirm()
-            result.record(summary, collection, driver, outcome)
-            root.failures_so_far().clear()
-    if destination:
+            return of_all_sets(
+                {name: rehearse(collection, *options) for name, collection in collections.items()}
+            )
+        results = {
+            name: carry_out(collection, *options, bool(request)) for name, collection in collections.items()
+        }
+    summaries = {name: summary for name, (summary, _) in results.items()}
+    if request:
         from saljob.report.page import write_report
 
-        write_report(destination, result.findings_of(summary, collection, driver, outcome))
-    return summary
+        write_report(
+            request, {name: findings for name, (_, findings) in results.items() if findings}, summaries
+        )
+    return of_all_sets(summaries)
+
+
+def _sets(images: Location, masks: Places | None) -> Mapping[str | None, str | None]:
+    """Each one's masks."""
+    if masks is None:
+        return dict.fromkeys(sets_of(images, "IMAGES") if SET in str(images) else [None])
+    sets = sets_of(masks, "--masks")
+    if len(sets) > 1 and SET not in str(images):
+        raise SaljobError(f"with several data sets, IMAGES needs {SET} in its path")
+    return sets
 
 
 def _preload(methods: list[Method], scores: bool) -> None:

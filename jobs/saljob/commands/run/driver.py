@@ -212,10 +212,12 @@ def _description(method: Method, stored: StoredMethod) -> dict[str, Any]:
     def is_changed(path: str, content: int) -> bool:
         return not os.path.isfile(path) or digest_file(path) != content
 
-    restarts = stored.attributes.get("restarts", 0)
-    while any(starmap(is_changed, stored.noted_files(method.description(restarts)["recipe"]))):
+    restarts, was = stored.attributes.get("restarts", 0), stored.attributes
+    recorded = was["parameters"] if was.get("version") == method.version else None
+    while any(starmap(is_changed, stored.noted_files(method.description(restarts, recorded)["recipe"]))):
         restarts += 1
-    return method.description(restarts)
+    description = method.description(restarts, recorded)
+    return description if description["recipe"] == was.get("recipe") else method.description(restarts)
 
 
 def _having_seen(survey: Survey, sightings: Sightings) -> Survey:

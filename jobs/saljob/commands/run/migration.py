@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saljob.datasets.colour import to_srgb
+from saliency_lib.pictures.colour import to_srgb
 from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.files import PhotoFiles
 from saljob.datasets.raster import read_raster

@@ -195,9 +195,7 @@ class _Lane:
         try:
             saliency = resize(self._make(image, *map(inputs.__getitem__, self._method.inputs)), shape)
         except Exception as error:
-            trace = (
-                getattr(error, "__notes__", [""])[0] if isinstance(error, BadImage) else traceback.format_exc()
-            )
+            trace = error.traceback if isinstance(error, BadImage) else traceback.format_exc()
             self._errors.append((self.label, explain(error), sys.intern(trace)))
             raise
         if alpha is not None:  # transparent pixels are never salient

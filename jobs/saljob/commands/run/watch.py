@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from saljob.commands.run.task import Outcome
-from saljob.errors import SaljobError
+from saljob.errors import SaljobError, with_traceback
 from saljob.store.journal import Journal
 from saljob.summary import LISTED_FAILURES, failure_lines, kind_of
 
@@ -20,6 +20,7 @@ class Watch:
 
     def __init__(self, methods: int, unproven: Iterable[str], journal: Journal) -> None:
         self.outcome, self._methods, self._journal, self._shown = Outcome(), methods, journal, 0
+        self._traced: set[tuple[str, str]] = set()  # the first failure of a kind carries its traceback
         self._unproven = {
             label: Counter[str]() for label in unproven
         }  # with no map yet: the kinds of their errors
@@ -27,6 +28,12 @@ class Watch:
     def __iadd__(self, part: Outcome) -> Self:
         errors, part.errors = part.errors, []
         self.outcome += part
+        traces = {(label, reason): trace for label, reason, trace in errors if trace}
+        for failure in part.failures if traces else ():
+            kind = failure["method"], kind_of(failure["reason"])
+            if kind not in self._traced and (trace := traces.get((failure["method"], failure["reason"]))):
+                failure["traceback"] = trace
+                self._traced.add(kind)
         failures = part.failures + part.scores.failures
         self._journal += failures
         if self._shown < LISTED_FAILURES:
@@ -38,9 +45,6 @@ class Watch:
                 kinds = self._unproven[label]
                 kinds[kind_of(reason)] += 1
                 if len(kinds) == 1 and kinds.total() >= _FIRST_IMAGES:
-                    error = SaljobError(
-                        f"{label} failed alike on each of its first {_FIRST_IMAGES} images: {reason}"
-                    )
-                    error.add_note(trace)
-                    raise error
+                    sentence = f"{label} failed alike on each of its first {_FIRST_IMAGES} images: {reason}"
+                    raise SaljobError(with_traceback(sentence, trace))
         return self

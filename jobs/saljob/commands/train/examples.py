@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from saliency_lib.arrays import Bytes, resize
 from saliency_lib.learned.feed import SIDE
+from saliency_lib.pictures.picture import as_seen
 from saljob.datasets.dataset import Dataset
-from saljob.datasets.decode import as_seen, decode
+from saljob.datasets.decode import decode
 from saljob.datasets.maps import check_proportions
 from saljob.datasets.masks import PairedMasks
 from saljob.errors import BadImage, explain

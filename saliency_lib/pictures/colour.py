@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from saliency_lib.arrays import Bytes
-from saljob.datasets.pillow import Image, ImageCms
+from saliency_lib.pictures.pillow import Image, ImageCms
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}  # by channels
 _BAND_ROWS = 256

@@ -1,0 +1,80 @@
+"""Several data sets in one command: `{set}` in a path, or `NAME=PATH`."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from saljob.errors import SaljobError
+from saljob.storage.folder import Location
+from saljob.storage.location import file_at, folder_at
+
+SET = "{set}"
+Places = Location | Sequence[Location] | Mapping[str, Location]
+
+
+def split_name(given: str) -> tuple[str | None, str]:
+    """NAME and PATH of `NAME=PATH`. A path that is there, or starts with "./", is only a path."""
+    found = re.fullmatch(r"([^/\[=]+)=(.+)", given, re.DOTALL)
+    return (found[1], found[2]) if found and not os.path.lexists(given.partition("/")[0]) else (None, given)
+
+
+def named(places: Places) -> list[tuple[str | None, str]]:
+    if isinstance(places, Mapping):
+        return [(name, _text(place)) for name, place in places.items()]
+    several = places if isinstance(places, Sequence) and not isinstance(places, str) else [places]
+    return [split_name(place) if isinstance(place, str) else (None, _text(place)) for place in several]
+
+
+def sets_of(places: Places, option: str) -> dict[str | None, str]:
+    """Each set's place. A plain path gives the one set None."""
+    sets: dict[str | None, str] = {}
+    for name, place in (given := named(places)):
+        if SET in place and name is None:
+            found: dict[str | None, str] = {each: place.replace(SET, each) for each in _names_matching(place)}
+        elif name is None and len(given) > 1:
+            raise SaljobError(
+                f"{option} is given more than once; name each data set, as in {option} NAME={place}"
+            )
+        else:
+            found = {name: place_of(place, name)}
+        for each in found.keys() & sets.keys():
+            raise SaljobError(f"{option} is given more than once for {each}")
+        sets |= found
+    if odd := next(
+        (name for name in sets if name is not None and (not name or name[0] == "." or "/" in name)), None
+    ):
+        raise SaljobError(f"a data set cannot be called {odd!r}")
+    return sets
+
+
+def place_of(template: Location, name: str | None) -> str:
+    if name is None and SET in _text(template):
+        raise SaljobError(f"{_text(template)} has {SET} in it, so --masks must have it too, or name its sets")
+    return _text(template).replace(SET, name or "")
+
+
+def exists(location: Location) -> bool:
+    """As a file, a folder that is not empty, or a path into an archive."""
+    path = folder_at(location)
+    if found := re.search(r"\.(zip|tar)/", path.location, re.IGNORECASE):
+        path = folder_at(path.location[: found.end() - 1])
+    return bool(file_at(path) or next(path.walk(), None))
+
+
+def _names_matching(template: str) -> list[str]:
+    before, _, after = template.partition(SET)
+    parent, slash, start = before.rpartition("/")
+    folder = folder_at(parent + slash or ".")
+    pattern = re.compile(
+        f"{re.escape(start)}([^.].*){re.escape(after.partition('/')[0])}".replace(re.escape(SET), ".+")
+    )
+    names = sorted(found[1] for found in map(pattern.fullmatch, folder.children()) if found)
+    if not (names := [name for name in names if exists(template.replace(SET, name))]):
+        raise SaljobError(f"{template} matches nothing")
+    return names
+
+
+def _text(place: Location) -> str:
+    if not isinstance(place, str | os.PathLike):
+        raise SaljobError(f"expected a path or URL, not a {type(place).__name__}")
+    return os.fspath(place)

@@ -1,0 +1,70 @@
+"""Which images a report shows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from saliency_lib.metrics.image import SCALARS
+from saljob.report.findings import Findings
+
+_PER_SECTION, _PER_METHOD = 4, 3
+
+
+class Case(NamedTuple):
+    number: int  # of the image
+    scores: dict[int, float | None]  # the adaptive F of each method that is shown, by its position
+
+
+def overall(findings: Findings) -> dict[str, list[Case]]:
+    """By the mean over methods, or an even sample if there are no scores."""
+    if not findings.is_scored:
+        mapped = np.flatnonzero(np.logical_or.reduce([maps.addresses.astype(bool) for maps in findings.maps]))
+        unscored = dict.fromkeys(range(len(findings.maps)))
+        return {"A sample": [Case(number, unscored) for number in _spread(mapped, 3 * _PER_SECTION)]}
+    numbers, f = _adaptive_f(findings)
+    ranking = np.argsort(-f.mean(axis=1), kind="stable")
+    ends = min(_PER_SECTION, (len(ranking) + 1) // 2)
+    best, middle, worst = ranking[:ends], ranking[ends:-ends], ranking[ends:][::-1][:ends]
+    sections = {"Best cases": best, "Typical cases": _spread(middle, _PER_SECTION), "Worst cases": worst}
+    return {
+        title: [Case(int(numbers[i]), dict(enumerate(f[i].tolist()))) for i in chosen]
+        for title, chosen in sections.items()
+    }
+
+
+def of_method(findings: Findings, m: int) -> dict[str, list[Case]]:
+    """Its own worst, and where it gains and loses most against the best other method on each image."""
+    numbers, f = _adaptive_f(findings)
+    rival = np.where(np.arange(f.shape[1]) == m, -1, f).argmax(axis=1)
+    gain = f[:, m] - f[np.arange(len(f)), rival]
+    order = np.argsort(gain, kind="stable")
+    sections = {
+        "Worst cases": np.argsort(f[:, m], kind="stable"),
+        "Largest gains": order[gain[order] > 0][::-1],
+        "Largest losses": order[gain[order] < 0],
+    }
+    return {
+        title: [
+            Case(int(numbers[i]), {k: float(f[i, k]) for k in (m, int(rival[i]))}) for i in chosen[:_PER_METHOD]
+        ]
+        for title, chosen in sections.items()
+    }
+
+
+def telling(findings: Findings, count: int) -> list[int]:
+    """Images spread evenly over the half on which the methods differ most, which favours no method."""
+    if not findings.is_scored:
+        return _spread(np.array([case.number for case in overall(findings)["A sample"]]), count).tolist()
+    numbers, f = _adaptive_f(findings)
+    order = np.argsort(-f.std(axis=1) if f.shape[1] > 1 else -f[:, 0], kind="stable")
+    return numbers[_spread(order[: max(count, len(order) // min(2, f.shape[1]))], count)].tolist()
+
+
+def _adaptive_f(findings: Findings) -> tuple[np.ndarray, np.ndarray]:
+    numbers, scores = findings.per_image
+    return numbers, scores[:, :, SCALARS.index("adaptive_f")]
+
+
+def _spread(values: np.ndarray, count: int) -> np.ndarray:
+    count = min(count, len(values))
+    return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
