@@ -13,7 +13,7 @@ install: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest
 
-# As root, with Debian's slurm-wlm, munge and iproute2.
+# As root, with Debian's slurm-wlm, munge, iproute2 and texlive-latex-base.
 test-system: .venv/installed-dev
 	$(BIN)/pytest --override-ini addopts=--import-mode=importlib tests/system
 

@@ -25,7 +25,7 @@ _STAGES = {
         "W2 distances": ["wasserstein"],
         "clustering": ["soft_clusters"],
         "global and local saliency": ["global_saliency", "local_contrast"],
-        "Saliency Flow": ["saliency_flow"],
+        "Saliency Flow": ["saliency_flow", "_flow"],
     },
     "dsp": {
         "CIELab": ["lab"],

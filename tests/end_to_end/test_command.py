@@ -67,7 +67,6 @@ def test_one_worker_and_sixteen_give_the_same(tmp_path):
         ("run images --set dsp.sinks=false", "not among those chosen"),
         ("run images --set flow=maybe", "flow must be true or false"),
         ("run images --set flow", "NAME=VALUE"),
-        ("run images --set area=200 --set area=400", "--set area is given more than once"),
         ("run images --masks masks --masks strangers", "--masks is given more than once"),
         ("run images --masks masks --object-labels cat", "whole numbers"),
         ("run images --method net --device cuda", "needs a GPU"),

@@ -68,7 +68,7 @@ def test_w2ms_local_contrast(surround):
 
 @pytest.mark.parametrize(
     ("parameters", "sigma"),
-    [(W2ms(), W2[REGIONS.adjacent].max() / 6), (W2ms.of({"printed": True}), W2.max() / 3)],
+    [(W2ms(), W2[REGIONS.adjacent].max() / 6), (W2ms.of(printed=True), W2.max() / 3)],
 )
 def test_w2ms_saliency_flow(parameters, sigma):
     edges = np.exp(-((W2 / sigma) ** 2), dtype=float) * REGIONS.adjacent
@@ -106,7 +106,7 @@ def test_dsp_propagation_as_printed(sinks):
     linked = (REGIONS.within_two_steps | np.outer(border, border)) & ~np.eye(N, dtype=bool)
     weights = np.exp(-8 * (1 - CHI.mean()) * CHI.astype(float)) * linked
     weighted = coarse * np.exp(-((REGIONS.position - 0.5) ** 2).sum(axis=1) * 9 / 2)
-    parameters = Dsp.of({"printed": True, "sinks": sinks})
+    parameters = Dsp.of(printed=True, sinks=sinks)
     sends = (weighted > parameters.sink_level * weighted.mean()) | (not sinks)
     matrix = np.linalg.inv(np.diag(weights.sum(axis=1)) - 0.99 * weights @ np.diag(sends))
     np.fill_diagonal(matrix, 0)
