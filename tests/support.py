@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from tests.scenes import scene
 SALJOB = [sys.executable, "-m", "saljob"]
 REPOSITORY = Path(__file__).parents[1]
 ENVIRONMENT = {"PYTHONPATH": str(REPOSITORY)}  # for the methods in tests.user_methods
+_USERS_TRACEBACK = re.compile(r'Traceback .*\n  File ".*/(user_methods|mine)\.py"')
 
 
 def encoded(image, format="PNG", **options):
@@ -79,7 +81,7 @@ def finish(process, status=0, timeout=180):
     finally:
         process.kill()
     assert process.returncode == status, err
-    assert "Traceback" not in err, err
+    assert "Traceback" not in _USERS_TRACEBACK.sub("", err), err
     return out, err
 
 

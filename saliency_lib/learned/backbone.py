@@ -36,6 +36,13 @@ def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:
     return {name: weight for name, weight in load(data).items() if name not in unused}
 
 
+def needs_download(folder: str | None = None) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    is_named = folder or os.environ.get(FOLDER_VARIABLE)
+    return not is_named and not isinstance(try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION), str)
+
+
 def _downloaded() -> Path:
     """The hub's client shows progress, locks out other processes, and stays offline once it has the file."""
     from huggingface_hub import hf_hub_download

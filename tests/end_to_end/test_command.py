@@ -223,7 +223,9 @@ def test_kernels_compile_once_and_run_on_a_processor_without_avx(images, masks, 
             put(tmp_path / folder / f"{i}.png", picture)
     assert (
         "Compiling"
-        not in cli("run", "odd", *words[2:], "--masks", "odd masks", "--out", "second", env=plain)[1]
+        not in cli(
+            "run", "odd", *words[2:6], "--masks", "odd masks", "--workers", 4, "--out", "second", env=plain
+        )[1]
     )
     assert {path: path.stat().st_mtime_ns for path in tmp_path.glob("cache/**/*.nbc")} == compiled
     assert sorted(REPOSITORY.glob("saliency_lib/**/*.nb?")) == before, "the install folder may be read-only"

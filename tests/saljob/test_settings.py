@@ -27,7 +27,7 @@ assert settings() == before, [pair for pair in zip(before, settings()) if pair[0
 
 Image.MAX_IMAGE_PIXELS = 10
 assert not saljob.export("a", "out", kind="overlay")["failures"]
-loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 with distributed.Client(processes=False, n_workers=1, **loopback) as client:
     print(saljob.run("images", "ft", "c", client=client)["failures"])
 """

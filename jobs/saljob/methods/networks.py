@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from saljob.methods.method import FileNoter, MapMaker, Method
 
 if TYPE_CHECKING:
     from saliency_lib.learned.network import Network
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,8 +66,10 @@ class OwnNetwork(NetworkMethod):
         super().require_here()
         if METHODS[self.name].downloads:
             with _explained("this machine "):
-                from saliency_lib.learned.backbone import backbone_weights
+                from saliency_lib.learned.backbone import backbone_weights, needs_download
 
+                if needs_download(self.backbone):  # the hub's own bar shows only on a terminal
+                    log.info("Downloading the backbone of %s, model.safetensors (88 MB)…", self.name)
                 backbone_weights(self.backbone)
 
     def network(self, gpu: int | None) -> Network:

@@ -8,6 +8,8 @@ from typing import Any
 import jinja2
 
 from saljob import __version__
+from saljob.datasets.manifest import MANIFEST, Exported, Manifest, write_manifest
+from saljob.hashing import digest
 from saljob.report import cases
 from saljob.report.details import details
 from saljob.report.figures import colour_of, qualitative, score_figures
@@ -144,6 +146,9 @@ def _write(
         **facts,
     )
     folder.write(PAGE, page.encode(errors="backslashreplace"))
+    if picture and not folder.find(MANIFEST):  # or a report inside IMAGES would add a photo to them
+        entry = Exported("qualitative.png", len(picture), digest(picture), [])
+        write_manifest(folder, Manifest("a report", {entry.file: entry}))
     for name in FILES[1:]:  # an earlier report's must not pass for this one's
         folder.delete(name)
     for name, data in files.items():
