@@ -11,6 +11,8 @@ from safetensors.numpy import load
 from saliency_lib.catalogue import WEIGHTS
 from saliency_lib.learned.runtime import Unavailable, open_session
 
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # or the hub's client makes requests of its own
+
 FOLDER_VARIABLE = "SALJOB_BACKBONE"
 _REPOSITORY, _FILE = "facebook/dinov2-small", "model.safetensors"
 _REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -26,7 +28,7 @@ def backbone_session(folder: str | None = None, gpu: int | None = None) -> Any:
 def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:
     """From `folder` or $SALJOB_BACKBONE if one is named, and else from the Hugging Face hub's cache."""
     folder = folder or os.environ.get(FOLDER_VARIABLE)
-    path = Path(folder, _FILE) if folder else _downloaded()
+    path = Path(folder, _FILE) if folder else _cached() or _downloaded()
     if not path.is_file():
         raise Unavailable(f"has no {path}, which net_large needs; {_advice()}")
     data = path.read_bytes()
@@ -37,14 +39,18 @@ def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:
 
 
 def needs_download(folder: str | None = None) -> bool:
+    return not (folder or os.environ.get(FOLDER_VARIABLE) or _cached())
+
+
+def _cached() -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    is_named = folder or os.environ.get(FOLDER_VARIABLE)
-    return not is_named and not isinstance(try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION), str)
+    found = try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION)
+    return Path(found) if isinstance(found, str) else None
 
 
 def _downloaded() -> Path:
-    """The hub's client shows progress, locks out other processes, and stays offline once it has the file."""
+    """The hub's client shows progress, and locks out other processes."""
     from huggingface_hub import hf_hub_download
 
     try:

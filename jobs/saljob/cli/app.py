@@ -260,6 +260,7 @@ def _carry_out(name: str, as_json: bool, **options: Any) -> None:
     log = logging.getLogger("saljob")
     log.addHandler(messages := terminal.Messages())
     log.setLevel(logging.INFO)
+    logging.getLogger("distributed.client").disabled = True  # it logs a traceback for a scheduler that is gone
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _interrupt)
     try:
