@@ -26,13 +26,11 @@ def test_it_learns_what_net_gets_wrong_and_resumes(client, tmp_path):
     summary = json.loads(out)
     assert "Resuming" in err and "left" in err and list(reasons(summary)) == ["000.png"]
     before, after = (method["scores"]["max_f_pr"] for method in summary["methods"].values())
-    print(before, after)
     assert before < 0.8 and after > before + 0.1 and not (tmp_path / "mine.onnx.training").exists()
 
     images, masks = composed_task(tmp_path / "test", 20, seed=1)
     unseen = saljob.run(images, ["net", "mine.onnx"], masks=masks, client=client)["methods"]
-    print(unseen)
-    assert unseen["mine.onnx"]["scores"]["max_f_pr"] > unseen["net"]["scores"]["max_f_pr"] + 0.1
+    assert unseen["mine.onnx"]["scores"]["max_f_pr"] > unseen["net"]["scores"]["max_f_pr"] + 0.2
 
 
 def test_the_shipped_file_is_the_network_that_training_builds():
