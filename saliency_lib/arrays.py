@@ -44,6 +44,21 @@ def resize(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR)
 
 
+def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def shrunk(image: NDArray[Any], side: int) -> NDArray[Any]:
+    """To at most `side` pixels on its longer side."""
+    return resize(image, scaled_shape(image.shape, min(1, side / max(image.shape[:2]))))
+
+
+def evenly_spread(count: int, total: int) -> Ints:
+    """The middles of `count` equal parts of range(total), or all of that if it is shorter."""
+    count = min(count, total)
+    return (2 * np.arange(count) + 1) * total // max(2 * count, 1)
+
+
 def is_flat(rgb: Bytes) -> bool:
     """Whether the picture is of one colour."""
     return bool((rgb[0] == rgb[0, 0]).all() and (rgb == rgb[0]).all())

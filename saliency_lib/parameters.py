@@ -19,10 +19,12 @@ class Parameters:
     @classmethod
     def of(cls, **given: Any) -> Self:
         """With `printed`, whatever is not given is as in the paper."""
+        if not given.get("printed"):
+            return cls(**given)
         papers = {
             each.name: each.metadata["printed"] for each in fields(cls) if each.metadata["printed"] is not None
         }
-        return cls(**(papers | given if given.get("printed") else given))
+        return cls(**(papers | given))
 
     @property
     def revision(self) -> int:

@@ -73,8 +73,9 @@ class Summary(_Always, total=False):
     pruned: int
 
 
-class SetsSummary(TypedDict):
-    sets: dict[str, Summary]
+def in_sweep_order(value: object) -> tuple[int, float | str]:
+    """A key for a parameter's values: numbers by size, and then the others as text."""
+    return (0, value) if isinstance(value, int | float) else (1, str(value))
 
 
 def of_all_sets(summaries: dict[str | None, Summary]) -> Any:

@@ -23,10 +23,8 @@ def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
     """The paper's Fig. 2: two segmentations, a coarse map of each, propagation, fusion and refinement."""
     photo, maps = _sampled(photo, parameters), []
     for regions in two_levels(photo, parameters):
-        distance = distances(photo, regions, parameters)
-        background = background_seeds(photo, regions, parameters)
         coarse = coarse_map(photo, regions, parameters)
-        maps.append(regions.paint(propagate(coarse, regions, distance, background, parameters)))
+        maps.append(propagated(photo, regions, coarse, parameters))
     return refined(photo, maps, parameters)
 
 
@@ -34,7 +32,7 @@ def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
 def dsps(photo: Photo, parameters: p.Dsps) -> Floats:
     photo, regions = _sampled(photo, parameters), superpixels(photo, parameters.area)
     return refined(
-        photo, [_spread(photo, regions, coarse_map(photo, regions, parameters), parameters)], parameters
+        photo, [propagated(photo, regions, coarse_map(photo, regions, parameters), parameters)], parameters
     )
 
 
@@ -52,7 +50,7 @@ def refine(photo: Photo, parameters: p.Refine, given: Floats) -> Floats:
         coarse = unit_range(regions.pool(given))
         if parameters.soften:  # the root keeps a few bright spots from making all else a sink
             coarse = np.sqrt(coarse) * ~background_seeds(photo, regions, parameters)
-        maps.append(_spread(photo, regions, coarse, parameters))
+        maps.append(propagated(photo, regions, coarse, parameters))
     return refined(photo, maps, parameters)
 
 
@@ -140,7 +138,7 @@ def sigmoid(saliency: Floats) -> Floats:
     return (saliency + 1 / (1 + np.exp(-phi))) / 2
 
 
-def _spread(photo: Photo, regions: Regions, coarse: Floats, parameters: p.Ranking) -> Floats:
+def propagated(photo: Photo, regions: Regions, coarse: Floats, parameters: p.Ranking) -> Floats:
     distance, background = distances(photo, regions, parameters), background_seeds(photo, regions, parameters)
     return regions.paint(propagate(coarse, regions, distance, background, parameters))
 

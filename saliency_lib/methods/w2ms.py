@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import uint32 as at
 
-from saliency_lib.arrays import Floats, Ints, unit_range
+from saliency_lib.arrays import Floats, Ints, evenly_spread, unit_range
 from saliency_lib.jit import kernel
 from saliency_lib.parameters import W2ms
 from saliency_lib.toolkit.clustering import affinity_propagation
@@ -50,8 +50,7 @@ def soft_clusters(distance: Floats, candidates: int) -> Floats:
     At most `candidates` regions, spread evenly over the picture, may become exemplars.
     """
     count = len(distance)
-    candidates = min(candidates, count)
-    chosen = (2 * np.arange(candidates) + 1) * count // (2 * candidates)
+    chosen = evenly_spread(candidates, count)
     exemplars, responsibility = affinity_propagation(-(distance[chosen] ** 2), chosen)
     others = np.ones(count, bool)
     others[exemplars] = False

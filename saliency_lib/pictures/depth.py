@@ -20,7 +20,8 @@ def eight_bit(values: NDArray[Any]) -> Bytes:
     if values.dtype == np.uint8:
         return values
     if values.dtype.kind == "u":
-        low, high = 0.0, float(next((white for white in _WHITES if values.max() <= white), values.max()))
+        top = values.max()
+        low, high = 0.0, float(next((white for white in _WHITES if top <= white), top))
         scaled = values.astype(np.float32)
     else:
         scaled, low, high = _with_gaps_filled(values)

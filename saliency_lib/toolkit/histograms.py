@@ -11,9 +11,9 @@ from saliency_lib.toolkit.regions import Regions
 
 BINS = 832  # CIELab 256, HSV 256, opponent colour 256, gradient 64
 
-# Each pixel is nudged by up to 0.3 of a bin before it is counted, except in opponent colour.
-# Colours on either side of a bin's edge
-# then share counts, as with soft binning, at no cost. The nudges repeat with this prime period.
+# Each pixel is nudged by up to 0.3 of a bin before it is counted, except in opponent colour. Colours on
+# either side of a bin's edge then share counts, as with soft binning, at no cost.
+# The nudges repeat with this prime period.
 _PERIOD = 1021
 _NUDGES = np.random.RandomState(0).uniform(-0.3, 0.3, (9, _PERIOD)).astype(np.float32)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_lib.arrays import Bytes, Floats, resize, to_bytes
+from saliency_lib.arrays import Bytes, Floats, resize, scaled_shape, to_bytes
 
 LARGEST_UNSCALED_SIDE = 500
 WORKING_PIXELS = 120_000  # 400 × 300, the size that the papers' parameters were chosen for
@@ -17,7 +17,7 @@ def working_shape(height: int, width: int) -> tuple[int, int]:
     if max(height, width) <= LARGEST_UNSCALED_SIDE:
         return height, width
     scale = min(1.0, (WORKING_PIXELS / (height * width)) ** 0.5, LONGEST_WORKING_SIDE / max(height, width))
-    return max(1, round(height * scale)), max(1, round(width * scale))
+    return scaled_shape((height, width), scale)
 
 
 def enlarged(saliency: Floats, rgb: Bytes, small: Bytes | None = None, *, as_bytes: bool) -> NDArray[Any]:

@@ -275,13 +275,10 @@ def _carry_out(name: str, as_json: bool, **options: Any) -> None:
         with system_errors_explained():
             if as_json:
                 print(json.dumps(summary))
+            elif None in sets:
+                terminal.show_summary(summary, checked_scores(options.get("scores")))
             else:
-                show = (
-                    partial(terminal.show_summary, summary)
-                    if None in sets
-                    else partial(terminal.show_sets, sets)
-                )
-                show(checked_scores(options.get("scores")))
+                terminal.show_sets(sets, checked_scores(options.get("scores")))
             sys.stdout.flush()
         for data_set, each in sets.items():
             terminal.show_problems(each, messages.shown, f"{data_set}: " if data_set else "")

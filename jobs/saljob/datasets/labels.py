@@ -88,12 +88,15 @@ class Meaning:
         if self.labels:
             return np.isin(_hardened(mask), self.labels)
         found = _Found.of(mask)
-        if mask.kind == "colours" or (not self.is_given and found.has_void):
-            raise BadImage(_unclear(f"it {found.described}"))
+        if mask.kind == "colours":
+            raise BadImage(_unclear("it is in colour with no black background"))
+        if not self.is_given and found.has_void:
+            raise BadImage(_unclear(f"it holds the values {_listed(found.solid)}"))
         if mask.kind == "labels" or found.top == 1:
             return mask.values > 0
         if self.level is None and 0 < found.top <= _LAST_CLASS and not found.is_soft:
-            raise BadImage(_unclear(f"it {found.described}, and the other masks hold grey levels"))
+            facts = f"it holds the values {_listed(found.solid)}, and the other masks hold grey levels"
+            raise BadImage(_unclear(facts))
         if self.level == 0 and found.is_soft and not self.is_given:
             return mask.values > found.top // 2
         return mask.values > (_USUAL_LEVEL if self.level is None else self.level)
@@ -143,7 +146,6 @@ class _Found(NamedTuple):
     top: int
     is_soft: bool
     has_void: bool  # beside a class
-    described: str
 
     @classmethod
     def of(cls, mask: Mask) -> "_Found":
@@ -165,12 +167,7 @@ class _Found(NamedTuple):
         has_void = (
             top == _VOID and any(is_class) and (mask.kind == "labels" or _is_flat(mask.values, solid, is_class))
         )
-        what = (
-            "is in colour with no black background"
-            if mask.kind == "colours"
-            else f"holds the values {_listed(solid)}"
-        )
-        return cls(solid, top, is_soft, has_void, what)
+        return cls(solid, top, is_soft, has_void)
 
 
 def _counts(values: NDArray[Any]) -> NDArray[Any]:

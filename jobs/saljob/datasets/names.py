@@ -1,5 +1,7 @@
 """Pictures' names: paths with "/" below a data set's folder."""
 
+import unicodedata
+
 import numpy as np
 
 from saljob.datasets.dataset import Objects
@@ -14,6 +16,11 @@ def stem(name: str) -> str:
     """Without the extension."""
     before, dot, ending = name.rpartition(".")
     return before if dot and "/" not in ending else name
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only by letter case or Unicode form."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def names_within(home: Folder, folder: Folder, names: Objects) -> Objects:

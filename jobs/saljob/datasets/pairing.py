@@ -1,7 +1,6 @@
 """Which mask or map belongs to which picture."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saljob.datasets.dataset import Dataset
-from saljob.datasets.names import extension, stem
+from saljob.datasets.names import extension, folded, stem
 from saljob.errors import SaljobError
 from saljob.summary import MethodSummary
 
@@ -130,7 +129,7 @@ class _Matching:
 
 def _loose_links(match: _Matching) -> list[_Link]:
     """Under all looser rules at once, so that none of them hides a rival."""
-    spelling = match.links(_folded, _folded, "another letter case or Unicode form")
+    spelling = match.links(_folded_stem, _folded_stem, "another letter case or Unicode form")
     alike = {link.partner for link in spelling}
     known = [
         *spelling,
@@ -138,8 +137,10 @@ def _loose_links(match: _Matching) -> list[_Link]:
     ]
     taken, by_suffix = {link.partner for link in known}, defaultdict(list)
     for pattern in _ANY_SUFFIXES:
-        for link in match.links(_bare, lambda name, pattern=pattern: pattern.sub("", _folded(name))):  # type: ignore[misc]
-            if link.partner not in taken and (suffix := pattern.search(_folded(match.partners[link.partner]))):
+        for link in match.links(_bare, lambda name, pattern=pattern: pattern.sub("", _folded_stem(name))):  # type: ignore[misc]
+            if link.partner not in taken and (
+                suffix := pattern.search(_folded_stem(match.partners[link.partner]))
+            ):
                 taken.add(link.partner)
                 by_suffix[suffix[0]].append(link)
     # A suffix that many files share names their maker, as in 0001_RC.png, and not another picture.
@@ -157,10 +158,10 @@ def split_photos_and_masks(
     Unless that `is_expected`, most JPEGs must have one. Otherwise there are no photos, and all are masks.
     """
     is_jpeg = np.array([extension(name) in ("jpg", "jpeg") for name in listing.names])
-    jpegs = set(map(_folded, listing.names[is_jpeg]))
+    jpegs = set(map(_folded_stem, listing.names[is_jpeg]))
     is_mask = np.array(
         [
-            bool(jpegs and extension(name) in ("png", "npy") and {_folded(name), _bare(name)} & jpegs)
+            bool(jpegs and extension(name) in ("png", "npy") and {_folded_stem(name), _bare(name)} & jpegs)
             for name in listing.names
         ]
     )
@@ -171,12 +172,12 @@ def split_photos_and_masks(
     return listing.only(~is_mask), listing.only(is_mask)
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", stem(name)).casefold()
+def _folded_stem(name: str) -> str:
+    return folded(stem(name))
 
 
 def _bare(name: str) -> str:
-    return _MASK_SUFFIX.sub("", _folded(name))
+    return _MASK_SUFFIX.sub("", _folded_stem(name))
 
 
 def _ambiguity(names: list[str], partners: list[str], called: str) -> str:

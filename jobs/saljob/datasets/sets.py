@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from saljob.errors import SaljobError
 from saljob.storage.folder import Location
-from saljob.storage.location import file_at, folder_at
+from saljob.storage.location import file_at, folder_at, text_of
 
 SET = "{set}"
 Places = Location | Sequence[Location] | Mapping[str, Location]
@@ -20,9 +20,9 @@ def split_name(given: str) -> tuple[str | None, str]:
 
 def named(places: Places) -> list[tuple[str | None, str]]:
     if isinstance(places, Mapping):
-        return [(name, _text(place)) for name, place in places.items()]
+        return [(name, text_of(place)) for name, place in places.items()]
     several = places if isinstance(places, Sequence) and not isinstance(places, str) else [places]
-    return [split_name(place) if isinstance(place, str) else (None, _text(place)) for place in several]
+    return [split_name(place) if isinstance(place, str) else (None, text_of(place)) for place in several]
 
 
 def sets_of(places: Places, option: str) -> dict[str | None, str]:
@@ -48,9 +48,9 @@ def sets_of(places: Places, option: str) -> dict[str | None, str]:
 
 
 def place_of(template: Location, name: str | None) -> str:
-    if name is None and SET in _text(template):
-        raise SaljobError(f"{_text(template)} has {SET} in it, so --masks must have it too, or name its sets")
-    return _text(template).replace(SET, name or "")
+    if name is None and SET in text_of(template):
+        raise SaljobError(f"{text_of(template)} has {SET} in it, so --masks must have it too, or name its sets")
+    return text_of(template).replace(SET, name or "")
 
 
 def exists(location: Location) -> bool:
@@ -72,9 +72,3 @@ def _names_matching(template: str) -> list[str]:
     if not (names := [name for name in names if exists(template.replace(SET, name))]):
         raise SaljobError(f"{template} matches nothing")
     return names
-
-
-def _text(place: Location) -> str:
-    if not isinstance(place, str | os.PathLike):
-        raise SaljobError(f"expected a path or URL, not a {type(place).__name__}")
-    return os.fspath(place)

@@ -4,7 +4,7 @@ worker that dies, and kills the largest when memory runs out.
 Dask's own launchers cannot keep our promises. `LocalCluster` runs a user's script again unless it has a
 `__main__` guard. `SubprocessCluster` imports Dask in four processes, one after the other: on two cores it took
 5.2 to 5.9 times `import distributed` to make one map on each of two workers, where a whole run of ten photos
-takes 3.1 times here.
+takes 3.9 times here, with TLS.
 """
 
 import asyncio

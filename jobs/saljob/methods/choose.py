@@ -20,6 +20,7 @@ from saljob.methods.function import UserFunction
 from saljob.methods.method import Method
 from saljob.methods.networks import NetworkMethod, OwnNetwork
 from saljob.methods.source import code_of
+from saljob.summary import in_sweep_order
 
 Given = str | os.PathLike[str] | Callable[..., Any]
 _NOT_IMPORTABLE = (
@@ -130,9 +131,7 @@ def _sweep(method: Method, values: dict[str, Any]) -> list[Method]:
             isinstance(default, int | float) or all(isinstance(v, str) for v in given)
         )
         parsed = [_parsed(value, default) for value in (given if is_sweep and given else [given])]
-        return sorted(
-            parsed, key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(value))
-        )
+        return sorted(parsed, key=in_sweep_order)
 
     return [
         method.with_parameters(dict(zip(values, each))) for each in product(*starmap(each_of, values.items()))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from saliency_lib.arrays import evenly_spread
 from saliency_lib.metrics.image import SCALARS
 from saljob.report.findings import Findings
 
@@ -66,5 +67,4 @@ def _adaptive_f(findings: Findings) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _spread(values: np.ndarray, count: int) -> np.ndarray:
-    count = min(count, len(values))
-    return values[(2 * np.arange(count) + 1) * len(values) // max(2 * count, 1)]
+    return values[evenly_spread(count, len(values))]

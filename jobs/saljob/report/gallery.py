@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import simplejpeg
 
-from saliency_lib.arrays import Bytes, resize
+from saliency_lib.arrays import Bytes, shrunk
 from saliency_lib.pictures.picture import as_rgb, as_seen
 from saliency_lib.toolkit.sizes import working_shape
 from saljob.datasets.decode import decode
@@ -40,7 +40,7 @@ class Pictures:
         return (
             None
             if value is None
-            else as_rgb(_fitted(value * np.uint8(255) if column == MASK else value, _KEPT_SIDE))
+            else as_rgb(shrunk(value * np.uint8(255) if column == MASK else value, _KEPT_SIDE))
         )
 
 
@@ -90,10 +90,5 @@ def _source(rgb: Bytes | None, side: int) -> str | None:
     return (
         None
         if rgb is None
-        else data_url("image/jpeg", simplejpeg.encode_jpeg(_fitted(rgb, side), 80, "RGB", "420"))
+        else data_url("image/jpeg", simplejpeg.encode_jpeg(shrunk(rgb, side), 80, "RGB", "420"))
     )
-
-
-def _fitted(pixels: Bytes, side: int) -> Bytes:
-    scale = min(1, side / max(pixels.shape[:2]))
-    return resize(pixels, tuple(max(1, round(length * scale)) for length in pixels.shape[:2]))

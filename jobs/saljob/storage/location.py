@@ -8,10 +8,14 @@ from saljob.storage.folder import File, Folder, Location
 from saljob.storage.local import LocalFolder
 
 
-def folder_at(location: Location) -> Folder:
+def text_of(location: Location) -> str:
     if not isinstance(location, str | os.PathLike):
         raise SaljobError(f"expected a path or URL, not a {type(location).__name__}")
-    location = os.fspath(location)
+    return os.fspath(location)
+
+
+def folder_at(location: Location) -> Folder:
+    location = text_of(location)
     if "://" not in location:
         return LocalFolder.at(location)
     try:

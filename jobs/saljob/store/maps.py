@@ -26,6 +26,7 @@ from saljob.store.loader import MapLoader, Place, places_of
 from saljob.store.method import StoredMethod
 from saljob.store.root import Root
 from saljob.store.segments import segment_path
+from saljob.summary import in_sweep_order
 
 
 class StoredMapReader(MapReader):
@@ -95,7 +96,7 @@ def find_maps(location: Location, apart_from: Sequence[Folder], archives: Archiv
 def _by_value(label: str, method: StoredMethod) -> tuple[Any, ...]:
     """So that a sweep's variants come in order."""
     values = sorted(method.attributes["parameters"].items())
-    return label.partition("[")[0], [(0, v) if isinstance(v, int | float) else (1, str(v)) for _, v in values]
+    return label.partition("[")[0], [in_sweep_order(value) for _, value in values]
 
 
 def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:

@@ -16,7 +16,7 @@ from saljob.store.lock import LOCK, Lock, locked
 from saljob.store.method import StoredMethod
 
 FORMAT = 1
-_ARCHIVES = "archives"
+_ARCHIVES, _FAILURES = "archives", ".failures"
 
 
 class Root:
@@ -65,7 +65,7 @@ class Root:
 
     def failures_so_far(self) -> Journal:
         """Those of a run that is under way, or was stopped."""
-        return Journal(self.folder / ".failures")
+        return Journal(self.folder / _FAILURES)
 
     def archive_table(self, key: int) -> bytes | None:
         with suppress(DamagedStore):
@@ -86,9 +86,7 @@ class Root:
             )
 
     def _method_folders(self) -> list[str]:
-        return [
-            name for name in self.folder.children(folders_only=True) if name not in (_ARCHIVES, ".failures")
-        ]
+        return [name for name in self.folder.children(folders_only=True) if name not in (_ARCHIVES, _FAILURES)]
 
     def unreadable_methods(self) -> list[str]:
         """Those whose own metadata is lost."""

@@ -35,8 +35,8 @@ def evaluate(
     """Score existing maps on the images that all of them have, and change none of them.
 
     Each source is a store, STORE/METHOD, or a folder of any tool's maps; `NAME=` in front, or a dictionary,
-    names it. `images` has the photos for the
-    report's gallery, if they are not where a store says. The rest is as for `saljob.run`.
+    names it. `images` has the photos for the report's gallery, if they are not where a store says.
+    The rest is as for `saljob.run`.
     """
     sets, given = sets_of(masks, "--masks"), named(sources)
     if not given:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes, Floats, resize
+from saliency_lib.arrays import Bytes, Floats, shrunk
 from saljob.commands.export.objects import HALF, mask
 
 _SOFT_EDGE = 24  # grey levels around the threshold, over which a stretched map fades
@@ -28,7 +28,7 @@ def as_alpha(matte: Bytes) -> Bytes:
 
 def without_ghosts(alpha: Bytes) -> Bytes:
     """Less the blobs that nowhere reach a half, which a network considered and rejected."""
-    small = resize(alpha, _small(alpha))
+    small = shrunk(alpha, _SMALL_SIDE)
     count, blobs = cv2.connectedComponents(cv2.dilate(mask(small, 0), np.ones((3, 3), np.uint8)))
     is_real = np.bincount(blobs[small > HALF], minlength=count) > 0
     if is_real[1:].all():
@@ -64,7 +64,7 @@ def cut_out(rgb: Bytes, alpha: Bytes, background: tuple[int, int, int] | None) -
 
 def _colours_near(rgb: Bytes, alpha: Bytes) -> tuple[Floats, Floats]:
     """Small pictures of the nearest colours that are surely object, and surely background."""
-    colours, small = resize(rgb, _small(alpha)).astype(np.float32), resize(alpha, _small(alpha))
+    colours, small = shrunk(rgb, _SMALL_SIDE).astype(np.float32), shrunk(alpha, _SMALL_SIDE)
     planes = np.dstack([colours, np.ones(small.shape, np.float32)])
     return _spread(planes * _SURENESS[small, None]), _spread(planes * _SURENESS[~small, None])
 
@@ -87,11 +87,6 @@ def _sampled(small: Floats, at: np.ndarray, shape: tuple[int, ...]) -> Floats:
     x, y = ((x + 0.5) * (small.shape[1] / shape[1]) - 0.5, (y + 0.5) * (small.shape[0] / shape[0]) - 0.5)
     places = x.astype(np.float32), y.astype(np.float32)
     return np.asarray(cv2.remap(small, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))[0]
-
-
-def _small(picture: Bytes) -> tuple[int, ...]:
-    scale = min(1, _SMALL_SIDE / max(picture.shape[:2]))
-    return tuple(max(1, round(length * scale)) for length in picture.shape[:2])
 
 
 def _through(levels: Bytes, table: np.ndarray) -> Bytes:

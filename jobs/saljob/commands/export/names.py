@@ -1,10 +1,9 @@
 """What exported files are called."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable
 
-from saljob.datasets.names import stem
+from saljob.datasets.names import folded, stem
 from saljob.datasets.pairing import Names
 from saljob.hashing import name_key
 
@@ -17,9 +16,9 @@ def file_names(images: Names, extension: str = "png") -> list[str]:
     forms: list[Callable[[str], str]] = [stem, str, _hashed]
     chosen = [0] * len(images)
     names = [f"{stem(image)}.{extension}" for image in images]
-    folders = Counter({_folded(folder): 1 for folder in _folders_of(images)})
+    folders = Counter({folded(folder): 1 for folder in _folders_of(images)})
     while True:
-        keys = [*map(_folded, names)]
+        keys = [*map(folded, names)]
         counts = Counter(keys) + folders
         unfit = [
             i for i, key in enumerate(keys) if (counts[key] > 1 or _is_too_long(names[i])) and chosen[i] < 2
@@ -49,10 +48,6 @@ def _hashed(image: str, dot: str = ".") -> str:
 def _folders_of(images: Names) -> set[str]:
     deepest = {image.rpartition("/")[0] for image in images}
     return {folder.rsplit("/", up)[0] for folder in deepest for up in range(folder.count("/") + 1)}
-
-
-def _folded(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def _is_too_long(name: str) -> bool:

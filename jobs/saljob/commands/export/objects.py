@@ -101,8 +101,9 @@ def best_window(alpha: Bytes, aspect: float) -> Window:
     weights = alpha.sum(axis=0 if across else 1, dtype=np.uint32).astype(np.float64)
     before = np.concatenate([[0], weights.cumsum()])
     kept = before[length:] - before[: len(before) - length]
-    middle = weights @ (np.arange(len(weights)) + 0.5) / before[-1] if alpha.max() > HALF else len(weights) / 2
-    good = np.flatnonzero(kept >= _AS_GOOD * kept.max() * (alpha.max() > HALF))
+    has_subject = alpha.max() > HALF
+    middle = weights @ (np.arange(len(weights)) + 0.5) / before[-1] if has_subject else len(weights) / 2
+    good = np.flatnonzero(kept >= _AS_GOOD * kept.max() * has_subject)
     start = int(good[np.abs(good + length / 2 - middle).argmin()])
     return np.s_[:, start : start + length] if across else np.s_[start : start + length, :]
 

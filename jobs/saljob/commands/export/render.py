@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes, resize
+from saliency_lib.arrays import Bytes, resize, scaled_shape
 from saliency_lib.pictures.picture import Picture, as_seen
 from saljob.commands.export import cutout, objects
 from saljob.commands.export.look import Look
@@ -50,7 +50,7 @@ def _sized(pixels: Bytes, longer_side: int | None) -> Bytes:
     if longer_side is None:
         return pixels
     scale = longer_side / max(pixels.shape[:2])
-    height, width = (max(1, round(length * scale)) for length in pixels.shape[:2])
+    height, width = scaled_shape(pixels.shape, scale)
     if scale > 1:
         return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
     # Halving is quick; the last step averages exactly, since people will look at the result.

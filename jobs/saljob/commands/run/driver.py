@@ -77,6 +77,9 @@ class Driver:
             self._commit(label, reconcile(index.merge(rows, *revised), survey))
         return outcome
 
+    def _progress_of(self, items: int) -> ProgressHook | None:
+        return self._progress if items > _FEW else None
+
     def _record_collection(self) -> None:
         self._root.record(self.coverage.home, self.coverage.listed_in)
 
@@ -87,7 +90,7 @@ class Driver:
             if stored.attributes.get("decoding") != DECODING or stored.lost_its_index
         }
         names = {name for label, rows in old.items() for name in self.stored[label].names_of(rows)}
-        progress = self._progress if len(names) > _FEW else None
+        progress = self._progress_of(len(names))
         home = self.coverage.home / self.coverage.widened_by
         for label, rows in reviewed(old, names, home, self._cluster, progress).items():
             if len(old[label]):
@@ -117,7 +120,7 @@ class Driver:
         ):
             return survey
         files = Items(UnknownFile, [unknown, images.addresses[unknown], images.sizes[unknown]])
-        progress = self._progress if len(files) > _FEW else None
+        progress = self._progress_of(len(files))
         return _having_seen(
             survey,
             self._cluster.run(HashFiles(images.reader), files, progress, lambda: [images.probe("images")]),
@@ -145,7 +148,7 @@ class Driver:
         if len(rows):
             self.stored[label].begin()
         moves = Items(Move, [names, rows, np.zeros(len(rows))])[index.stored_order(rows)]
-        progress = self._progress if len(moves) > _FEW else None
+        progress = self._progress_of(len(moves))
         return self._cluster.run(CopyMaps(self.stored[label], self._lock), moves, progress)
 
     def _make_maps(self, force: bool, for_report: bool, seconds: float) -> Outcome:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from saliency_lib.arrays import evenly_spread
 from saljob.commands.run.driver import Driver
 from saljob.commands.run.task import ImageItem, MakeMaps, Outcome
 from saljob.datasets.dataset import Objects
@@ -47,7 +48,7 @@ class Rehearsal(Driver):
         if len(items):
             affordable = int(_SAMPLE_BYTES / max(items.sizes.mean(), 1))
             count = min(len(items), _MOST_SAMPLED, max(_LEAST_SAMPLED, affordable))
-            sample = items[np.argsort(items.sizes)[(2 * np.arange(count) + 1) * len(items) // (2 * count)]]
+            sample = items[np.argsort(items.sizes)[evenly_spread(count, len(items))]]
             started = time.monotonic()
             seconds, size = self._cluster.run(_Trial(task), sample, None, self._collection.probes)
             threads = self._cluster.capacity(len(items))
