@@ -31,6 +31,7 @@ for _plugin in _PLUGINS:
 # Its warnings are about quirks of sound files, and a filter for them would be global too.
 for _module in [module for name, module in sys.modules.copy().items() if name.startswith(f"{_NAME}.")]:
     vars(_module)["warnings"] = SimpleNamespace(warn=lambda *_, **__: None)
+TiffImagePlugin.XMP = -1  # no tag has that number, so a TIFF turns itself by its own orientation alone
 
 
 class _HeifFile(ImageFile.ImageFile):

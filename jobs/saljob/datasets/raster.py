@@ -19,11 +19,8 @@ MAX_PIXELS = 256_000_000
 _TOO_LARGE = f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 _REDUCTIONS = {2: 6_000_000, 4: 64_000_000}  # from how many pixels on
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "HEIF", "GIF", "PPM", "JPEG2000", "DIB")
-_LOW_BYTES = {
-    "16B": "16L",
-    "16L": "16B",
-    "16N": "16B",
-}  # Pillow keeps a colour's high byte; this way, the other
+# Pillow keeps a colour's high byte; with these raw modes, the other.
+_LOW_BYTES = {"16B": "16L", "16L": "16B", "16N": "16B"}
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses twice its setting
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 256 << 20  # editors leave megabytes of history
@@ -109,7 +106,7 @@ def _overlooked_profile(image: Image.Image, data: bytes) -> bytes | None:
 
 
 def _loaded(image: Any, data: bytes) -> Raster:
-    tiles, raster = list(image.tile), stored_in(_without_xmp(image))
+    tiles, raster = list(image.tile), stored_in(image)
     pixels = raster.pixels
     # Ten or twelve bits of colour in a file of sixteen have next to nothing in their high bytes.
     if pixels.shape[2:] == (3,) and tiles and _raw_mode(tiles[0])[-3:] in _LOW_BYTES and pixels.max() < 16:
@@ -122,16 +119,10 @@ def _raw_mode(tile: Any) -> str:
 
 
 def _low_bytes(data: bytes) -> Bytes:
-    image: Any = _without_xmp(Image.open(io.BytesIO(data), formats=_FORMATS))
+    image: Any = Image.open(io.BytesIO(data), formats=_FORMATS)
     mode = _raw_mode(image.tile[0])
     mode = mode[:-3] + _LOW_BYTES[mode[-3:]]
     image.tile = [
         t._replace(args=(mode, *t.args[1:]) if isinstance(t.args, tuple) else mode) for t in image.tile
     ]
     return pixels_of(image, "RGB")
-
-
-def _without_xmp(image: Any) -> Any:
-    """A TIFF would turn itself by that."""
-    image.info.pop("xmp", None)
-    return image
