@@ -14,12 +14,13 @@ from skimage import data
 from skimage.segmentation import mark_boundaries
 
 import saliency_lib
-from saliency_lib.arrays import Bytes, resize, to_bytes, unit_range
+from saliency_lib.arrays import Bytes, to_bytes
 from saliency_lib.methods import dsp, w2ms
 from saliency_lib.parameters import Dsp, W2ms
 from saliency_lib.pictures.picture import Picture
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saljob.commands.export.look import Look
 from saljob.commands.export.render import drawn
@@ -29,7 +30,7 @@ Panels = dict[str, np.ndarray]
 
 
 def w2ms_stages(photo: Photo) -> list[Panels]:
-    regions = superpixels(photo, 256, 30)
+    regions, whole, photo = superpixels(photo, 256, 30, at_half=True), photo, photo.half
     distance = wasserstein(fit_gaussians(photo.lab, regions))
     membership = w2ms.soft_clusters(distance, 64)
     cues = [
@@ -41,7 +42,7 @@ def w2ms_stages(photo: Photo) -> list[Panels]:
     cluster_colours = membership @ colours / membership.sum(axis=1, keepdims=True)
     return [
         {
-            "photo": photo.rgb,
+            "photo": whole.rgb,
             "superpixels, finest scale": mark_boundaries(photo.rgb, regions.labels, (1, 1, 1), mode="inner"),
             "clusters": cluster_colours[membership.argmax(axis=0)][regions.labels].astype(np.uint8),
             "global saliency": regions.paint(cues[0]),
@@ -50,30 +51,28 @@ def w2ms_stages(photo: Photo) -> list[Panels]:
             "local contrast": regions.paint(cues[1]),
             "local contrast after flow": regions.paint(unit_range(flowed[1])),
             "one scale": regions.paint(unit_range(unit_range(flowed[0]) * unit_range(flowed[1]))),
-            "w2ms: three scales": saliency_lib.w2ms(photo.rgb),
+            "w2ms: three scales, enlarged": saliency_lib.w2ms(whole.rgb),
         },
     ]
 
 
 def dsp_stages(photo: Photo) -> list[Panels]:
-    regions = superpixels(photo, 400)
-    distance, seeds = chi_square(photo, regions, True), dsp.background_seeds(photo, regions, Dsp())
+    regions = superpixels(photo, 400, at_half=True)
+    distance, seeds = chi_square(photo, regions), dsp.background_seeds(photo, regions, Dsp())
     coarse = dsp.coarse_map(photo, regions, Dsp())
     sinks = dsp.centre_weighted(coarse, regions) == 0
     return [
         {
             "photo": photo.rgb,
-            "smoothed gradient of L": resize(
-                smoothed_gradient(photo.sample(photo.lab_bytes))[..., 0], photo.shape
-            ),
+            "smoothed gradient of L": smoothed_gradient(photo.sample.lab)[..., 0],
             "distribution prior": regions.paint(
                 dsp.distribution_saliency(regions, distance, Dsp().spread_rate)
             ),
-            "background seeds, in blue": np.where(seeds[regions.labels, None], _BLUE, photo.rgb),
+            "background seeds, in blue": np.where(seeds[regions.labels, None], _BLUE, photo.half.rgb),
         },
         {
             "dgb: the coarse map": regions.paint(coarse),
-            "sink points, in black": photo.rgb * ~sinks[regions.labels, None],
+            "sink points, in black": photo.half.rgb * ~sinks[regions.labels, None],
             "propagated": regions.paint(dsp.propagate(coarse, regions, distance, seeds, Dsp())),
             "dsp: two levels, refined": saliency_lib.dsp(photo.rgb),
         },

@@ -1,4 +1,4 @@
-"""Array types, and the scalings that every method uses."""
+"""Array types, and resizing."""
 
 from typing import Any
 
@@ -10,20 +10,6 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-
-# A spread below this share of the values is rounding error, which must not be stretched into a map.
-_NOISE = 1e-5
-
-
-def unit_range(values: Floats) -> Floats:
-    """Scale to [0, 1] as float32. Values that are all the same become 0."""
-    values = values.astype(np.float32, copy=False)
-    low, high, _, _ = cv2.minMaxLoc(values.reshape(1, -1))
-    if high - low <= _NOISE * max(abs(low), abs(high), 1e-30):
-        return np.zeros(values.shape, np.float32)
-    shifted = values - np.float32(low)
-    shifted /= np.float32(high) - np.float32(low)
-    return shifted
 
 
 def to_bytes(saliency: Floats) -> Bytes:
@@ -48,6 +34,22 @@ def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 
+def halved_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    return (shape[0] + 1) // 2, (shape[1] + 1) // 2
+
+
+def halved(image: NDArray[Any]) -> NDArray[Any]:
+    """Bilinearly, which here is the mean of four pixels. Unlike `resize`, it is quick for odd sizes too."""
+    return cv2.resize(image, halved_shape(image.shape)[::-1])
+
+
+def picked(image: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
+    """Resize by picking pixels, and so with no values that `image` lacks."""
+    if image.shape[:2] == shape:
+        return image
+    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
 def shrunk(image: NDArray[Any], side: int) -> NDArray[Any]:
     """To at most `side` pixels on its longer side."""
     return resize(image, scaled_shape(image.shape, min(1, side / max(image.shape[:2]))))
@@ -62,9 +64,3 @@ def evenly_spread(count: int, total: int) -> Ints:
 def is_flat(rgb: Bytes) -> bool:
     """Whether the picture is of one colour."""
     return bool((rgb[0] == rgb[0, 0]).all() and (rgb == rgb[0]).all())
-
-
-def otsu(values: Floats) -> float:
-    """Otsu's threshold of values in [0, 1]."""
-    level, _ = cv2.threshold(to_bytes(values.reshape(1, -1)), 0, 255, cv2.THRESH_OTSU)
-    return (level + 0.5) / 255

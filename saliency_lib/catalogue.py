@@ -50,16 +50,17 @@ _DSP = "Chen, Zheng, Hu, Zhou 2016"
 METHODS = {
     method.name: method
     for method in (
-        Method("w2ms", "Multi-scale region saliency with the W2 distance", _W2MS, p.W2ms),
-        Method("dsp", "Discriminative saliency propagation with sink points", _DSP, p.Dsp),
-        Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsps, module="dsp"),
-        Method("dgb", "DSP's coarse map: distribution-guided backgroundness", _DSP, p.Dgb, module="dsp"),
+        Method("w2ms", "Multi-scale region saliency with the W2 distance", _W2MS, p.W2ms, version=2),
+        Method("dsp", "Discriminative saliency propagation with sink points", _DSP, p.Dsp, version=2),
+        Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsps, "dsp", version=2),
+        Method("dgb", "DSP's coarse map: distribution-guided backgroundness", _DSP, p.Dgb, "dsp", version=2),
         Method(
             "refine",
             "DSP's propagation of another tool's map",
             _DSP,
             p.Refine,
             module="dsp",
+            version=2,
             inputs=("coarse",),
         ),
         Method(

@@ -34,6 +34,8 @@ class Parameters:
     def __post_init__(self) -> None:
         for declared in fields(self):
             name, value = declared.name, getattr(self, declared.name)
+            if value is declared.default:
+                continue
             if declared.type is bool:
                 if value not in (True, False):
                     raise ValueError(f"{name} must be true or false, not {value!r}")
@@ -64,6 +66,7 @@ class W2ms(Parameters):
     sigmas: float = setting(6.0, "σ_d of Eq. 9 is the largest W2 distance over this", (0.1, 100), printed=3.0)
     adjacent: bool = setting(True, "that largest distance is among adjacent superpixels alone", printed=False)
     global_flow: bool = setting(True, "global saliency flows too", printed=False)
+    half_resolution: bool = setting(True, "work at half resolution, and enlarge along the edges", printed=False)
     printed: bool = setting(False, _PRINTED)
 
 
@@ -80,7 +83,7 @@ class Backgroundness(OnSuperpixels):
     gradient: bool = setting(True, "the gradient histogram")
     distribution: bool = setting(True, "the distribution prior, which picks background seeds")
     soft_bins: bool = setting(True, "colours near a bin's edge share counts", printed=False)
-    half_resolution: bool = setting(True, "histograms and segments take every second pixel", printed=False)
+    half_resolution: bool = setting(True, "regions and histograms are at half resolution", printed=False)
     spread_rate: float = setting(3.0, "saliency is exp(-this × Eq. 1); 0 for 1 - Eq. 1", (0, 100), printed=0.0)
     printed: bool = setting(False, _PRINTED)
 
@@ -103,10 +106,6 @@ class Ranking(Backgroundness):
     # from any neighbour, and the ground would get all of the object's rank through its only, weak, link.
     leak: float = setting(0.005, "added to each degree", (0, 1), printed=0.0)
     kept: float = setting(2.0, "a region keeps at least this many times its seed", (0, 100), printed=0.0)
-
-    @property
-    def revision(self) -> int:
-        return int(not self.sinks)
 
 
 @dataclass(frozen=True)
@@ -143,6 +142,10 @@ class Sf(OnSuperpixels):
 @dataclass(frozen=True)
 class Propagation(OnSuperpixels):
     dsp_metric: bool = setting(False, "DSP's similarity metric; mr and bsca then start from DGB's map")
+
+    @property
+    def revision(self) -> int:
+        return int(self.dsp_metric)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from saliency_lib.arrays import Bools, Floats, unit_range
+from saliency_lib.arrays import Bools, Floats
 from saliency_lib.methods.dsp import centre_weighted, coarse_map
 from saliency_lib.parameters import Bsca, Dgb
 from saliency_lib.toolkit.clustering import k_means
 from saliency_lib.toolkit.frames import inside_frame
 from saliency_lib.toolkit.graphs import degrees
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.pairs import decay, weighted_sum
 from saliency_lib.toolkit.photo import Photo, colour_distances, mean_colours, superpixels
 from saliency_lib.toolkit.regions import Regions

@@ -1,13 +1,16 @@
 """DSP: discriminative saliency propagation with sink points (Chen, Zheng, Hu, Zhou 2016)."""
 
+from functools import reduce
+
+import cv2
 import numpy as np
 
 from saliency_lib import parameters as p
-from saliency_lib.arrays import Bools, Floats, otsu, resize, unit_range
-from saliency_lib.toolkit.bilateral import bilateral
+from saliency_lib.arrays import Bools, Floats, resize, to_bytes
 from saliency_lib.toolkit.frames import inside_frame
-from saliency_lib.toolkit.graphs import GraphSystem, degrees, with_clique
+from saliency_lib.toolkit.graphs import GraphSystem, along, degrees, with_clique
 from saliency_lib.toolkit.histograms import chi_square
+from saliency_lib.toolkit.levels import otsu, unit_range
 from saliency_lib.toolkit.pairs import decay, spatial_variance, weighted_sum
 from saliency_lib.toolkit.photo import Photo, remembered, segments, superpixels
 from saliency_lib.toolkit.regions import Regions
@@ -15,13 +18,13 @@ from saliency_lib.toolkit.regions import Regions
 _SIMILARITY_RATE = 0.5  # 1 / 2σ_d² of Eq. 1
 _ALPHA = 0.99
 _CENTRE_SIGMA = 1 / 3
-_BILATERAL_CELL, _BILATERAL_COLOUR = 4, 15  # pixels; CIELab levels
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
 @inside_frame
 def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
     """The paper's Fig. 2: two segmentations, a coarse map of each, propagation, fusion and refinement."""
-    photo, maps = _sampled(photo, parameters), []
+    maps = []
     for regions in two_levels(photo, parameters):
         coarse = coarse_map(photo, regions, parameters)
         maps.append(propagated(photo, regions, coarse, parameters))
@@ -30,22 +33,21 @@ def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
 
 @inside_frame
 def dsps(photo: Photo, parameters: p.Dsps) -> Floats:
-    photo, regions = _sampled(photo, parameters), superpixels(photo, parameters.area)
-    return refined(
-        photo, [propagated(photo, regions, coarse_map(photo, regions, parameters), parameters)], parameters
-    )
+    regions = superpixels(photo, parameters.area, at_half=parameters.half_resolution)
+    coarse = coarse_map(photo, regions, parameters)
+    return refined(photo, [propagated(photo, regions, coarse, parameters)], parameters)
 
 
 @inside_frame
 def dgb(photo: Photo, parameters: p.Dgb) -> Floats:
     regions = superpixels(photo, parameters.area)
-    return regions.paint(coarse_map(_sampled(photo, parameters), regions, parameters))
+    return regions.paint(coarse_map(photo, regions, parameters))
 
 
 @inside_frame
 def refine(photo: Photo, parameters: p.Refine, given: Floats) -> Floats:
     """DSP, with another method's map in place of its own coarse one (section 3.2.3)."""
-    photo, maps = _sampled(photo, parameters), []
+    maps = []
     for regions in two_levels(photo, parameters):
         coarse = unit_range(regions.pool(given))
         if parameters.soften:  # the root keeps a few bright spots from making all else a sink
@@ -57,14 +59,14 @@ def refine(photo: Photo, parameters: p.Refine, given: Floats) -> Floats:
 def two_levels(photo: Photo, parameters: p.TwoLevels) -> list[Regions]:
     """Superpixels, and graph-based segments."""
     return [
-        superpixels(photo, parameters.area),
-        segments(photo, parameters.segment_scale, parameters.segment_area),
+        superpixels(photo, parameters.area, at_half=parameters.half_resolution),
+        segments(photo, parameters.segment_scale, parameters.segment_area, parameters.half_resolution),
     ]
 
 
 def distances(photo: Photo, regions: Regions, parameters: p.Backgroundness) -> Floats:
     """h: the chi-square distance between the regions' histograms (section 2.1)."""
-    return chi_square(photo, regions, parameters.gradient, parameters.soft_bins)
+    return chi_square(photo, regions, parameters.gradient, parameters.soft_bins, parameters.half_resolution)
 
 
 def distribution_saliency(regions: Regions, distance: Floats, rate: float) -> Floats:
@@ -79,7 +81,7 @@ def background_seeds(photo: Photo, regions: Regions, parameters: p.Backgroundnes
     if not parameters.distribution:
         return regions.border
     saliency = distribution_saliency(regions, distances(photo, regions, parameters), parameters.spread_rate)
-    seeds = regions.border & (saliency <= otsu(saliency) * np.where(regions.sides[1], 1, 2))
+    seeds = regions.border & (saliency <= otsu(to_bytes(saliency)) * np.where(regions.sides[1], 1, 2))
     return seeds if seeds.any() else regions.border
 
 
@@ -106,7 +108,7 @@ def propagate(
     Sinks receive but send nothing, so only the other regions' block of Eq. 8 has to be solved.
     """
     linked = with_clique(regions.within_two_steps, background)
-    weights = decay(distance, parameters.strength * (1 - distance.mean())) * linked
+    weights = along(linked, decay(distance, parameters.strength * (1 - cv2.mean(distance)[0])))
     degree = degrees(weights) + np.float32(max(parameters.leak, 1e-9))
     sends, start = np.ones(regions.count, bool), coarse
     if parameters.sinks:
@@ -123,25 +125,19 @@ def propagate(
 
 def refined(photo: Photo, maps: list[Floats], parameters: p.Ranking) -> Floats:
     """The levels' mean, through the sigmoid and the bilateral filter (section 2.4)."""
-    shape = photo.sample_shape if parameters.refinement else photo.shape
-    fused = unit_range(np.add.reduce([resize(level, shape) for level in maps]))
-    if not parameters.refinement:
-        return fused
-    return unit_range(bilateral(sigmoid(fused), photo.lab_bytes, _BILATERAL_CELL, _BILATERAL_COLOUR))
+    fused = unit_range(reduce(np.add, maps))
+    return unit_range(photo.smoothed(sigmoid(fused))) if parameters.refinement else resize(fused, photo.shape)
 
 
 def sigmoid(saliency: Floats) -> Floats:
-    """Push values away from Otsu's threshold (Eq. 10, 11)."""
-    threshold = otsu(saliency)
-    past = saliency - threshold
-    phi = np.minimum(past, 0) * (10 / threshold) + np.maximum(past, 0) * (10 / max(1 - threshold, 1e-3))
-    return (saliency + 1 / (1 + np.exp(-phi))) / 2
+    """Push values away from Otsu's threshold (Eq. 10, 11), in 256 levels."""
+    levels = to_bytes(saliency)
+    threshold = otsu(levels, mid_gap=True)  # or the region at the gap's start would be pushed nowhere
+    past = _LEVELS - threshold
+    phi = 10 * past / np.where(past < 0, threshold, max(1 - threshold, 1e-3))
+    return np.asarray(cv2.LUT(levels, ((_LEVELS + 1 / (1 + np.exp(-phi))) / 2).astype(np.float32)), np.float32)
 
 
 def propagated(photo: Photo, regions: Regions, coarse: Floats, parameters: p.Ranking) -> Floats:
     distance, background = distances(photo, regions, parameters), background_seeds(photo, regions, parameters)
     return regions.paint(propagate(coarse, regions, distance, background, parameters))
-
-
-def _sampled(photo: Photo, parameters: p.Backgroundness) -> Photo:
-    return photo if parameters.half_resolution else photo.unsampled

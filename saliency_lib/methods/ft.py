@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Floats, unit_range
+from saliency_lib.arrays import Floats
 from saliency_lib.parameters import Parameters
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo
 
 

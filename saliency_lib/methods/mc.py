@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from saliency_lib.arrays import Floats, unit_range
+from saliency_lib.arrays import Floats
 from saliency_lib.parameters import Propagation
 from saliency_lib.toolkit.frames import inside_frame
 from saliency_lib.toolkit.graphs import GraphSystem, degrees
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.similarity import neighbour_weights

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from saliency_lib.arrays import Bools, Floats, unit_range
+from saliency_lib.arrays import Bools, Floats
 from saliency_lib.methods.dsp import coarse_map
 from saliency_lib.parameters import Dgb, Propagation
 from saliency_lib.toolkit.frames import inside_frame
 from saliency_lib.toolkit.graphs import GraphSystem, degrees
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.similarity import neighbour_weights

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from saliency_lib.arrays import Floats, unit_range
+from saliency_lib.arrays import Floats
 from saliency_lib.parameters import OnSuperpixels
 from saliency_lib.toolkit.frames import inside_frame
 from saliency_lib.toolkit.graphs import GraphSystem, degrees, geodesic_distances, with_clique
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.pairs import decay, weighted_sum
 from saliency_lib.toolkit.photo import Photo, colour_distances, superpixels
 from saliency_lib.toolkit.regions import Regions

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from saliency_lib.arrays import Bools, Bytes, Floats, Ints, resize, unit_range
+from saliency_lib.arrays import Bools, Bytes, Floats, Ints, resize
 from saliency_lib.parameters import Rc
 from saliency_lib.toolkit.colour import lab_planes
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.pairs import decay, squared_distances, weighted_mean
-from saliency_lib.toolkit.photo import Photo, segments
+from saliency_lib.toolkit.photo import Photo
 from saliency_lib.toolkit.regions import Regions
+from saliency_lib.toolkit.segmentation import denoised, felzenszwalb
 
 _SEGMENT_AREA = 200
 _LEVELS = 12  # per RGB channel
@@ -19,8 +21,9 @@ _SIMILAR_COLOURS = 0.03  # as a share of the palette
 
 
 def rc(photo: Photo, parameters: Rc) -> Floats:
-    regions = segments(photo, parameters.scale, _SEGMENT_AREA)
-    colour_of, palette = quantise(photo.sample(photo.rgb))
+    small = denoised(resize(photo.rgb, photo.sample.shape))
+    regions = Regions(felzenszwalb(small, parameters.scale, photo.region_area(_SEGMENT_AREA, photo.sample)))
+    colour_of, palette = quantise(photo.sample.rgb)
     unlike = np.sqrt(squared_distances(palette))
     pairs = regions.labels.ravel() * len(palette) + colour_of
     counts = (

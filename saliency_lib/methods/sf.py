@@ -1,10 +1,11 @@
 """SF: saliency filters (Perazzi, Krähenbühl, Pritch, Hornung 2012)."""
 
-from saliency_lib.arrays import Floats, unit_range
+from saliency_lib.arrays import Floats
 from saliency_lib.parameters import Sf
 from saliency_lib.toolkit.bilateral import bilateral
 from saliency_lib.toolkit.frames import inside_frame
 from saliency_lib.toolkit.graphs import degrees
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.pairs import decay, spatial_variance, weighted_mean
 from saliency_lib.toolkit.photo import Photo, colour_distances, superpixels
 

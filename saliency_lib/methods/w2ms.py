@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy import uint32 as at
 
-from saliency_lib.arrays import Floats, Ints, evenly_spread, unit_range
+from saliency_lib.arrays import Floats, Ints, evenly_spread
 from saliency_lib.jit import kernel
 from saliency_lib.parameters import W2ms
 from saliency_lib.toolkit.clustering import affinity_propagation
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
-from saliency_lib.toolkit.pairs import decay, squared_distances, weighted_mean, weighted_sum
+from saliency_lib.toolkit.levels import unit_range
+from saliency_lib.toolkit.pairs import decay, spatial_moments, squared_distances, weighted_mean, weighted_sum
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 
@@ -20,15 +21,19 @@ _MAX_FLOW_STEPS = 200
 
 def w2ms(photo: Photo, parameters: W2ms) -> Floats:
     """The mean of the single-scale maps, each scale with half the superpixels of the last."""
-    total = photo.blank()
+    seen = photo.half if parameters.half_resolution else photo
+    total = seen.blank()
     for scale in range(parameters.scales):
-        regions = superpixels(photo, parameters.area * 2**scale, parameters.compactness)
+        area = parameters.area * 2**scale
+        regions = superpixels(photo, area, parameters.compactness, parameters.half_resolution)
         if regions.count > 1:
-            total += regions.paint(single_scale(photo, regions, parameters))
-    return unit_range(total)
+            total += regions.paint(single_scale(seen, regions, parameters))
+    total /= parameters.scales
+    return unit_range(photo.smoothed(total) if parameters.half_resolution else total)
 
 
 def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
+    """Global times local saliency, for each region."""
     distance = wasserstein(fit_gaussians(photo.lab, regions))
     membership = soft_clusters(distance, parameters.candidates)
     compact = unit_range(
@@ -49,21 +54,40 @@ def soft_clusters(distance: Floats, candidates: int) -> Floats:
 
     At most `candidates` regions, spread evenly over the picture, may become exemplars.
     """
-    count = len(distance)
-    chosen = evenly_spread(candidates, count)
-    exemplars, responsibility = affinity_propagation(-(distance[chosen] ** 2), chosen)
-    others = np.ones(count, bool)
-    others[exemplars] = False
-    membership = np.zeros((len(exemplars), count), np.float32)
-    membership[np.arange(len(exemplars)), exemplars] = 1  # Eq. 4
-    if others.any():
-        sent = responsibility.compress(others, axis=1)
-        sent -= sent.max(axis=1, keepdims=True)
-        scaled = sent / (1e-12 - sent.min(axis=1, keepdims=True))  # Eq. 2
-        log_odds = scaled / (scaled.var(axis=1, keepdims=True) + 1e-12)  # Eq. 3, which underflows as printed
-        odds = decay(log_odds.max(axis=0) - log_odds, 1)
-        membership[:, others] = odds / odds.sum(axis=0)  # Eq. 5
-    return membership
+    chosen = evenly_spread(candidates, len(distance))
+    exemplars, responsibility = affinity_propagation(-np.square(distance[chosen]), chosen)
+    odds = decay(_surprise(responsibility, exemplars), 1)
+    odds[:, exemplars] = np.eye(len(exemplars))  # Eq. 4
+    return odds / odds.sum(axis=0)  # Eq. 5
+
+
+@kernel
+def _surprise(responsibility: Floats, exemplars: Ints) -> Floats:
+    """Minus the exponent of Eq. 3, less its least for each region: as printed, the odds underflow."""
+    clusters, count = responsibility.shape
+    is_member = np.ones(count, np.bool_)
+    for region in exemplars:
+        is_member[region] = False
+    surprise, others = np.empty((clusters, count), np.float32), max(count - clusters, 1)
+    for k, sent in enumerate(responsibility):
+        low, high = np.float32(1e30), np.float32(-1e30)
+        for i in range(count):
+            low, high = (min(low, sent[i]), max(high, sent[i])) if is_member[i] else (low, high)
+        total = squares = 0.0
+        for i in range(count):
+            surprise[k, i] = (high - sent[i]) / (high - low) if is_member[i] and high > low else 0  # Eq. 2
+            total += surprise[k, i]
+            squares += np.float64(surprise[k, i]) ** 2
+        variance = np.float32(max(squares / others - (total / others) ** 2, 1e-12))
+        for i in range(count):
+            surprise[k, i] /= variance
+    for i in range(count):
+        least = surprise[0, i]
+        for k in range(clusters):
+            least = min(least, surprise[k, i])
+        for k in range(clusters):
+            surprise[k, i] -= least
+    return surprise
 
 
 def printed_global_saliency(regions: Regions, membership: Floats) -> Floats:
@@ -80,9 +104,8 @@ def global_saliency(regions: Regions, membership: Floats) -> Floats:
     The double sum is then the cluster's spread about the middle of the picture, plus the centres' spread about
     it. So it is a centre prior too: a compact cluster in a corner scores below the background.
     """
-    y, x = (regions.position - 0.5).T
-    centres = weighted_mean(membership, y) ** 2 + weighted_mean(membership, x) ** 2
-    spread = weighted_mean(membership, y * y + x * x) + (centres * membership.mean(axis=1)).sum()
+    mean_y, mean_x, mean_square = spatial_moments(membership, regions.position)
+    spread = mean_square + weighted_sum(membership.T, mean_y**2 + mean_x**2).mean()
     return weighted_sum(membership.T, 1 / (spread + 1e-9))
 
 
@@ -97,7 +120,7 @@ def saliency_flow(
     regions: Regions, distance: Floats, membership: Floats, parameters: W2ms
 ) -> Callable[[Floats], Floats]:
     """What lets a cue flow between similar neighbours until it has levelled out inside clusters (Eq. 9-11)."""
-    target, source = regions.edges
+    source, target = regions.edges
     squared = distance[target, source] ** 2
     largest = squared.max() if parameters.adjacent else distance.max() ** 2
     weight = decay(squared, parameters.sigmas**2 / (largest + 1e-12))

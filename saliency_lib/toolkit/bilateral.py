@@ -14,7 +14,12 @@ _BAND_PIXELS = 1 << 19
 def bilateral(saliency: Floats, guide: Bytes, cell: int, colour_scale: float) -> Floats:
     """Smooth a map, of any size, within the edges of an (H, W, 3) guide, over about `cell` pixels."""
     cells = (-(-guide.shape[0] // cell), -(-guide.shape[1] // cell))
-    bands = [band for _, band in upsample(resize(saliency, cells), resize(guide, cells), guide, colour_scale)]
+    return upsampled(resize(saliency, cells), resize(guide, cells), guide, colour_scale)
+
+
+def upsampled(saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: float) -> Floats:
+    """All of `upsample` at once."""
+    bands = [band for _, band in upsample(saliency, small_guide, guide, colour_scale)]
     return bands[0] if len(bands) == 1 else np.concatenate(bands)
 
 
@@ -50,38 +55,38 @@ def _upsample_band(entries: Floats, pixels: Bytes, top: int, bottom: int, colour
         for x in range(width):
             x_weight[side, x] = _tent((x + 0.5) * columns / width - column_at[x + side * cell_width])
     spread = np.empty((3, 4, padded), np.float32)  # a ring of three rows of entries
-    spread_up_to = max(int((top + 0.5) * rows / height) - 1, 0)
+    spread_up_to = int((top + 0.5) * rows / height) - 1
 
-    band = np.zeros((bottom - top, width), np.float32)
-    colour, total = np.empty((3, width), np.float32), np.empty(width, np.float32)
+    band = np.empty((bottom - top, width), np.float32)
+    colour, y_weight = np.empty((3, width), np.float32), np.empty(3, np.float32)
     falloff = np.float32(colour_scale**2)
     for y in range(top, bottom):
-        source, line = pixels[y], band[y - top]
-        for x in range(width):
-            colour[0, x], colour[1, x], colour[2, x] = source[3 * x], source[3 * x + 1], source[3 * x + 2]
-            total[x] = 0
         place = (y + 0.5) * rows / height
-        for row in range(max(int(place) - 1, 0), min(int(place) + 2, rows)):
-            entry = spread[row % 3]
-            if row == spread_up_to:
-                spread_up_to += 1
-                for channel in range(4):
-                    for x in range(padded):
-                        entry[channel, x] = entries[channel, row, at(column_at[x])]
-            y_weight = np.float32(_tent(place - row))
-            for x in range(width):
-                weights, weighted = total[x], line[x]
+        for row in range(int(place) - 1, int(place) + 2):
+            y_weight[row % 3] = _tent(place - row) if 0 <= row < rows else 0
+            if row >= spread_up_to:
+                spread_up_to, nearest = row + 1, at(min(max(row, 0), rows - 1))
+                for x in range(padded):
+                    for channel in range(4):
+                        spread[row % 3, channel, x] = entries[channel, nearest, at(column_at[x])]
+        for x in range(width):
+            for channel in range(3):
+                colour[channel, x] = pixels[y, 3 * x + channel]
+        for x in range(width):
+            weights = weighted = np.float32(0)
+            for ring in range(3):
+                row_weights = row_weighted = np.float32(0)
                 for side in range(3):
                     i = np.uint64(x + side * cell_width)
                     apart = falloff
                     for channel in range(3):
-                        apart += (colour[channel, x] - entry[channel, i]) ** 2
-                    weight = y_weight * x_weight[side, x] / (apart * apart)
-                    weights += weight
-                    weighted += weight * entry[3, i]
-                total[x], line[x] = weights, weighted
-        for x in range(width):
-            line[x] = min(line[x] / total[x], np.float32(1))
+                        apart += (colour[channel, x] - spread[ring, channel, i]) ** 2
+                    weight = x_weight[side, x] / (apart * apart)
+                    row_weights += weight
+                    row_weighted += weight * spread[ring, 3, i]
+                weights += y_weight[ring] * row_weights
+                weighted += y_weight[ring] * row_weighted
+            band[y - top, x] = min(weighted / weights, np.float32(1))
     return band
 
 

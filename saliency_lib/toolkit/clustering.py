@@ -32,12 +32,8 @@ def affinity_propagation(similarity: Floats, candidates: Ints) -> tuple[Ints, Fl
     Returns:
         The (K,) points chosen, and the (K, N) responsibilities that all points send them.
     """
-    similarity = similarity.astype(np.float32)
-    rows = np.arange(len(candidates))
-    middle = similarity.size // 2
-    similarity[rows, candidates] = np.partition(similarity.ravel(), middle)[middle]
-    # Equal points would pass equal messages for ever; this tilts each tie to the earlier candidate.
-    similarity -= (1e-6 * rows[:, None]).astype(np.float32) * (1 + np.abs(similarity))
+    similarity, middle = similarity.astype(np.float32, order="C"), similarity.size // 2
+    similarity[np.arange(len(candidates)), candidates] = np.partition(similarity.ravel(), middle)[middle]
     evidence, responsibility = _pass_messages(similarity, candidates)
     chosen = np.flatnonzero(evidence > 0) if evidence.max() > 0 else evidence.argmax(0, keepdims=True)
     return candidates[chosen], responsibility[chosen]
@@ -47,20 +43,28 @@ def affinity_propagation(similarity: Floats, candidates: Ints) -> tuple[Ints, Fl
 def _pass_messages(similarity: Floats, candidates: Ints) -> tuple[Floats, Floats]:
     """Each candidate's final self-responsibility plus self-availability, and all responsibilities."""
     count, points = similarity.shape
+    # Equal points would pass equal messages for ever; this tilts each tie to the earlier candidate.
+    for k in range(count):
+        for i in range(points):
+            similarity[k, i] -= np.float32(1e-6 * k) * (np.float32(1) + abs(similarity[k, i]))
     responsibility = np.zeros((count, points), np.float32)
     availability = np.zeros((count, points), np.float32)
     evidence = np.zeros(count, np.float32)
     best, second = np.empty(points, np.float32), np.empty(points, np.float32)
-    keep, take, zero = np.float32(_DAMPING), np.float32(1 - _DAMPING), np.float32(0)
+    keep, take = np.float32(_DAMPING), np.float32(1 - _DAMPING)
+    zero, lowest = np.float32(0), np.float32(-1e30)
     stable = 0
     for _ in range(_MAX_ROUNDS):
         for i in range(points):
-            best[i] = second[i] = -1e30
-        for k in range(count):
+            best[i] = second[i] = lowest
+        # Two candidates at a time: `best[i] = max(best[i], one)` becomes a masked store, which is slow on AMD.
+        for k in range(0, count, 2):
+            twin = min(k + 1, count - 1)
             for i in range(points):
-                offer = availability[k, i] + similarity[k, i]
-                second[i] = max(second[i], min(offer, best[i]))
-                best[i] = max(best[i], offer)
+                one, other = availability[k, i] + similarity[k, i], availability[twin, i] + similarity[twin, i]
+                higher, lower = max(one, other), min(one, other) if twin != k else lowest
+                second[i] = max(max(second[i], lower), min(best[i], higher))
+                best[i] = max(best[i], higher)
 
         changed, exemplars = False, 0
         for k in range(count):
@@ -69,8 +73,9 @@ def _pass_messages(similarity: Floats, candidates: Ints) -> tuple[Floats, Floats
             for i in range(points):
                 first, runner_up = best[i], second[i]
                 rival = runner_up if availability[k, i] + similarity[k, i] == first else first
-                responsibility[k, i] = keep * responsibility[k, i] + take * (similarity[k, i] - rival)
-                support += max(responsibility[k, i], zero)
+                sent = keep * responsibility[k, i] + take * (similarity[k, i] - rival)
+                responsibility[k, i] = sent
+                support += max(sent, zero)
             support += min(responsibility[k, own], zero)
             self_availability = keep * availability[k, own] + take * (support - responsibility[k, own])
             for i in range(points):

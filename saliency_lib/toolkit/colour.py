@@ -1,4 +1,7 @@
-"""sRGB to CIELab under D65: twice as fast as OpenCV's conversion, and not rounded to bytes."""
+"""sRGB to CIELab under D65.
+
+OpenCV's conversion to floats takes 2.7 times as long, which would add a tenth to `dsps` and a half to `ft`.
+"""
 
 import numpy as np
 from numpy import float32
@@ -21,7 +24,7 @@ def lab_planes(rgb: Bytes) -> Floats:
 
 @kernel
 def lab_bytes(planes: Floats) -> Bytes:
-    """(H, W, 3) bytes of L × 2.55, a + 128 and b + 128, for OpenCV's filters."""
+    """(H, W, 3) bytes of L × 2.55, a + 128 and b + 128."""
     _, height, width = planes.shape
     packed, flat = np.empty(3 * height * width, np.uint8), planes.reshape(3, -1)
     for i in range(height * width):
@@ -34,12 +37,13 @@ def lab_bytes(planes: Floats) -> Bytes:
 @kernel
 def _lab_planes(rows: Bytes) -> Floats:
     height, width = rows.shape[0], rows.shape[1] // 3
-    planes, linear = np.empty((3, height, width), float32), np.empty(3 * width, float32)
+    planes, linear = np.empty((3, height, width), float32), np.empty((3, width), float32)
     for y in range(height):
-        for i in range(3 * width):
-            linear[i] = _LINEAR[rows[y, i]]
         for x in range(width):
-            rgb = linear[3 * x], linear[3 * x + 1], linear[3 * x + 2]
+            for channel in range(3):
+                linear[channel, x] = _LINEAR[rows[y, 3 * x + channel]]
+        for x in range(width):
+            rgb = linear[0, x], linear[1, x], linear[2, x]
             fx, fy, fz = _response(0, *rgb), _response(1, *rgb), _response(2, *rgb)
             planes[0, y, x] = float32(116) * fy - float32(16)
             planes[1, y, x] = float32(500) * (fx - fy)

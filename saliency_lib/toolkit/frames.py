@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from saliency_lib.arrays import Bytes, Floats
+from saliency_lib.jit import kernel, read_only
 from saliency_lib.parameters import OnSuperpixels
 from saliency_lib.toolkit.photo import Photo, remembered
 
@@ -41,21 +42,29 @@ def frame_widths(rgb: Bytes) -> list[int]:
     depth = min(_WIDEST, min(rgb.shape[:2]) // 6)
     if not depth:
         return [0, 0, 0, 0]
-    green = rgb[:, :, 1]
-    widths = [_frame_width(side[: depth + 2, ::4]) for side in (green, green[::-1], green.T, green.T[::-1])]
+    pixels = read_only(rgb)
+    widths = [_frame_width(pixels, side, depth) for side in range(4)]
     if not (all(widths[:2]) or all(widths[2:])):
         return [0, 0, 0, 0]
     return [width or max(widths) for width in widths] if widths.count(0) == 1 else widths
 
 
-def _frame_width(lines: Bytes) -> int:
+@kernel
+def _frame_width(rgb: Bytes, side: int, depth: int) -> int:
     """A frame starts with a plain line, and ends at the last straight edge along most of the side."""
-    values = lines.astype(np.int16)
-    length = values.shape[1]
-    if np.abs(values[0, 1:] - values[0, :-1]).sum() > _PLAIN * length:
-        return 0
-    straight = np.flatnonzero((np.abs(values[2:] - values[:-2]) > _EDGE).sum(axis=1) > _EDGE_SHARE * length)
-    return int(straight[-1]) + 2 if straight.size else 0
+    green = rgb[:, :, 1] if side < 2 else rgb[:, :, 1].T
+    lines = green[:: -1 if side % 2 else 1, ::4]
+    length, roughness = lines.shape[1], np.int32(0)
+    for i in range(1, length):
+        roughness += abs(np.int32(lines[0, i]) - np.int32(lines[0, i - 1]))
+    if roughness <= _PLAIN * length:
+        for line in range(depth - 1, -1, -1):
+            steps = 0
+            for i in range(length):
+                steps += 1 if abs(np.int32(lines[line + 2, i]) - np.int32(lines[line, i])) > _EDGE else 0
+            if steps > _EDGE_SHARE * length:
+                return line + 2
+    return 0
 
 
 @remembered

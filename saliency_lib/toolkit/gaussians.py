@@ -9,7 +9,7 @@ from saliency_lib.arrays import Floats, Ints
 from saliency_lib.jit import kernel
 from saliency_lib.toolkit.regions import Regions
 
-_ROOT_ROUNDS = 4  # the trace of the matrix root is then right to 1e-4
+_ROOT_ROUNDS = 3  # distances are then right to 0.01
 
 
 class Gaussians(NamedTuple):
@@ -19,10 +19,7 @@ class Gaussians(NamedTuple):
 
 def fit_gaussians(lab: Floats, regions: Regions) -> Gaussians:
     """The maximum-likelihood Gaussian of each region's pixels in (3, H, W) planes."""
-    moments = _moments(regions.labels, regions.count, lab) / regions.size[:, None]
-    mean = moments[:, :3]
-    products = moments[:, [[3, 4, 5], [4, 6, 7], [5, 7, 8]]]
-    return Gaussians(mean, products - mean[:, :, None] * mean[:, None, :])
+    return Gaussians(*_moments(regions.labels, regions.size, lab))
 
 
 def wasserstein(gaussians: Gaussians) -> Floats:
@@ -30,59 +27,66 @@ def wasserstein(gaussians: Gaussians) -> Floats:
 
     With e1 = tr(AB), e2 = tr(adj A adj B) and s = √(det A det B), the term t = tr √(AB) is the fixed
     point of t ← √(e1 + 2√(e2 + 2st)), and e1 and e2 are dot products of six numbers per region.
+    The search starts from √(tr A tr B), which is exact where A and B differ only in scale.
     """
-    (a, b, c), (_, d, e), (_, _, f) = gaussians.covariance.transpose(1, 2, 0)
-    adjugate = [d * f - e * e, a * f - c * c, a * d - b * b, c * e - b * f, b * e - c * d, b * c - a * e]
-    determinant = np.maximum(a * adjugate[0] + b * adjugate[3] + c * adjugate[4], 0)
-    terms = np.array([a, d, f, b, c, e, *adjugate, *gaussians.mean.T, a + d + f, np.sqrt(determinant)])
-    terms[[3, 4, 5, 9, 10, 11]] *= np.sqrt(2)  # off-diagonal entries count twice in a trace
-    return _all_pairs(terms.astype(np.float32))
+    return _all_pairs(_terms(*gaussians))
 
 
 @kernel
-def _moments(labels: Ints, count: int, lab: Floats) -> Floats:
-    """Per region, the sums of L, a, b and of their six products."""
+def _moments(labels: Ints, size: Floats, lab: Floats) -> tuple[Floats, Floats]:
     height, width = labels.shape
-    sums = np.zeros((count, 9))
-    # Sums down a column vectorise along the row, and need moving to their region only where it ends.
-    pending = np.zeros((9, width))
-    ends = np.empty(width + 1, np.uint32)
+    sums = np.zeros((len(size), 9))
     for y in range(height):
         for x in range(width):
             light, a, b = np.float64(lab[0, y, x]), np.float64(lab[1, y, x]), np.float64(lab[2, y, x])
-            for k, term in enumerate((light, a, b, light * light, light * a, light * b, a * a, a * b, b * b)):
-                pending[k, x] += term
-        below, last, found = at(min(y + 1, height - 1)), y == height - 1, 0
-        for x in range(width):
-            ends[at(found)] = x
-            found += (labels[y, x] != labels[below, x]) | last
-        for end in ends[:found]:
-            for k in range(9):
-                sums[at(labels[y, end]), k] += pending[k, end]
-                pending[k, end] = 0
-    return sums
+            region = at(labels[y, x])
+            for k, term in enumerate((light, a, b, light * light, light * a, a * a, light * b, a * b, b * b)):
+                sums[region, k] += term
+    mean, covariance = np.empty((len(size), 3)), np.empty((len(size), 3, 3))
+    for n, pixels in enumerate(size):
+        for i in range(3):
+            mean[n, i] = sums[n, i] / pixels
+            for j in range(i + 1):
+                mean_product = sums[n, 3 + i * (i + 1) // 2 + j] / pixels
+                covariance[n, i, j] = covariance[n, j, i] = mean_product - mean[n, i] * mean[n, j]
+    return mean, covariance
+
+
+@kernel
+def _terms(mean: Floats, covariance: Floats) -> Floats:
+    """(17, N): 0-5 covariance, 6-11 adjugate, 12-14 mean, 15 and 16 the roots of trace and determinant."""
+    terms = np.empty((17, len(mean)), np.float32)
+    twice = np.sqrt(2)  # off-diagonal entries count twice in the trace of a product
+    for i, matrix in enumerate(covariance):
+        a, b, c, d, e, f = matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 2]
+        adjugate = d * f - e * e, a * f - c * c, a * d - b * b, c * e - b * f, b * e - c * d, b * c - a * e
+        for k, entry in enumerate((a, d, f, b, c, e, *adjugate)):
+            terms[k, i] = entry * twice if k % 6 >= 3 else entry
+        for k in range(3):
+            terms[12 + k, i] = mean[i, k]
+        # Flat and grey regions have singular covariances, where rounding can go below 0.
+        terms[15, i] = np.sqrt(max(a + d + f, 0))
+        terms[16, i] = np.sqrt(max(a * adjugate[0] + b * adjugate[3] + c * adjugate[4], 0))
+    return terms
 
 
 @kernel
 def _all_pairs(terms: Floats) -> Floats:
-    """Rows of `terms`: 0-5 covariance, 6-11 adjugate, 12-14 mean, 15 trace, 16 root of the determinant."""
     count = terms.shape[1]
     distance = np.empty((count, count), np.float32)
     zero, two = np.float32(0), np.float32(2)
     for i in range(count):
-        for j in range(i):
+        for j in range(min((i + 7) // 8 * 8, count)):  # a whole number of vectors is faster than stopping at i
             e1 = e2 = apart = zero
             for k in range(6):
                 e1 += terms[k, i] * terms[k, j]
                 e2 += terms[6 + k, i] * terms[6 + k, j]
             for k in range(12, 15):
                 apart += (terms[k, i] - terms[k, j]) ** 2
-            # Flat and grey regions have singular covariances, where rounding can go below 0.
-            e1, e2 = max(e1, zero), max(e2, zero)
-            root = np.sqrt(e1)
+            e1, e2, root = max(e1, zero), max(e2, zero), terms[15, i] * terms[15, j]
             for _ in range(_ROOT_ROUNDS):
                 root = np.sqrt(e1 + two * np.sqrt(e2 + two * terms[16, i] * terms[16, j] * root))
-            distance[i, j] = np.sqrt(apart + max(terms[15, i] + terms[15, j] - two * root, zero))
+            distance[i, j] = np.sqrt(apart + max(terms[15, i] ** 2 + terms[15, j] ** 2 - two * root, zero))
         distance[i, i] = 0
         for j in range(i):
             distance[j, i] = distance[i, j]

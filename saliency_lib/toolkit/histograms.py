@@ -4,11 +4,14 @@ import cv2
 import numpy as np
 from numpy import uint32 as at
 
-from saliency_lib.arrays import Bytes, Floats, Ints, resize, to_bytes, unit_range
+from saliency_lib.arrays import Bytes, Floats, Ints, picked, resize, to_bytes
 from saliency_lib.jit import kernel, read_only
+from saliency_lib.toolkit.colour import lab_bytes
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, remembered
 from saliency_lib.toolkit.regions import Regions
 
+_SMOOTHINGS = (1, 0), (3, 0.75), (5, 1.25)  # sizes and σ
 BINS = 832  # CIELab 256, HSV 256, opponent colour 256, gradient 64
 
 # Each pixel is nudged by up to 0.3 of a bin before it is counted, except in opponent colour. Colours on
@@ -16,34 +19,65 @@ BINS = 832  # CIELab 256, HSV 256, opponent colour 256, gradient 64
 # The nudges repeat with this prime period.
 _PERIOD = 1021
 _NUDGES = np.random.RandomState(0).uniform(-0.3, 0.3, (9, _PERIOD)).astype(np.float32)
+_GAUSSIANS = np.array([np.pad(cv2.getGaussianKernel(n, sigma)[:, 0], 2 - n // 2) for n, sigma in _SMOOTHINGS])
+_SMOOTHING_SUM = _GAUSSIANS.T @ _GAUSSIANS  # as one filter
 
 
-@remembered
-def chi_square(photo: Photo, regions: Regions, gradient: bool, soft: bool = True) -> Floats:
-    """(N, N) distances in [0, 1]: the mean over the histograms of ½ Σ (a - b)² / (a + b)."""
-    bins = feature_bins(photo, soft)[: 4 if gradient else 3]
-    return _chi_square(_histograms(photo.sample(regions.labels).reshape(-1), regions.count, bins))
+def chi_square(
+    photo: Photo, regions: Regions, gradient: bool = True, soft: bool = True, at_half: bool = True
+) -> Floats:
+    """(N, N) distances in [0, 1]: the mean over the histograms of ½ Σ (a - b)² / (a + b).
 
-
-@remembered
-def feature_bins(photo: Photo, soft: bool = True) -> Ints:
-    """(4, pixels) the bin of each sampled pixel in the CIELab, HSV, opponent and gradient histograms."""
-    rgb, lab = read_only(photo.sample(photo.rgb)), photo.sample(photo.lab_bytes)
-    hsv = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV_FULL), np.uint8)
-    texture = resize(smoothed_gradient(resize(lab, photo.texture_shape)), lab.shape)
-    return _bins(lab.reshape(-1), hsv.reshape(-1), rgb.reshape(-1), texture.reshape(-1), _NUDGES * soft)
-
-
-def smoothed_gradient(lab: Bytes) -> Bytes:
-    """The gradient magnitudes of L, a and b, summed over three smoothings and each stretched to 0-255.
-
-    `lab` is at half the picture's resolution and the result at a quarter, where the paper's σ of 1, 3 and
-    5 pixels become the averaging itself, 0.75 and 1.25.
+    With `at_half`, the histograms count every second pixel of every second row.
     """
-    across, down = (cv2.Sobel(lab, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0))
-    magnitude = resize(cv2.magnitude(across, down), (-(-lab.shape[0] // 2), -(-lab.shape[1] // 2)))
-    smooth = magnitude + cv2.GaussianBlur(magnitude, (3, 3), 0.75) + cv2.GaussianBlur(magnitude, (5, 5), 1.25)
-    return np.asarray(cv2.merge([to_bytes(unit_range(plane)) for plane in cv2.split(smooth)]))
+    return _distances(photo, regions, gradient, soft, at_half)
+
+
+@remembered
+def _distances(photo: Photo, regions: Regions, gradient: bool, soft: bool, at_half: bool) -> Floats:
+    labels = picked(regions.labels, (photo.sample if at_half else photo).shape).ravel()
+    bins = feature_bins(photo, soft, at_half)[: 4 if gradient else 3]
+    return _chi_square(_histograms(labels, regions.count, bins))
+
+
+@remembered
+def feature_bins(photo: Photo, soft: bool, at_half: bool) -> Ints:
+    """(4, pixels) the bin of each counted pixel in the CIELab, HSV, opponent and gradient histograms."""
+    counted = photo.sample if at_half else photo
+    hsv = np.asarray(cv2.cvtColor(counted.rgb, cv2.COLOR_RGB2HSV_FULL), np.uint8)
+    texture = resize(smoothed_gradient((counted if at_half else photo.half).lab), counted.shape)
+    lab, rgb = lab_bytes(counted.lab), read_only(counted.rgb)
+    return _bins(lab.ravel(), hsv.ravel(), rgb.ravel(), texture.ravel(), _NUDGES * soft)
+
+
+def smoothed_gradient(lab: Floats) -> Bytes:
+    """(H, W, 3) gradient magnitudes of L, a and b, summed over three smoothings and each stretched to 0-255.
+
+    The planes `lab` are at half the picture's resolution and the result at a quarter, where the paper's σ of
+    1, 3 and 5 pixels become the averaging itself, 0.75 and 1.25.
+    """
+    smooth = (cv2.filter2D(plane, -1, _SMOOTHING_SUM) for plane in _halved_gradient(lab))
+    return np.asarray(cv2.merge([to_bytes(unit_range(np.asarray(plane, np.float32))) for plane in smooth]))
+
+
+@kernel
+def _halved_gradient(planes: Floats) -> Floats:
+    """Magnitudes of central differences, which are 0 across the border, summed over 2 × 2 pixels."""
+    channels, height, width = planes.shape
+    sums = np.zeros((channels, (height + 1) // 2, (width + 1) // 2), np.float32)
+    line = np.zeros(width + 1, np.float32)
+    for channel in range(channels):
+        for y in range(2 * sums.shape[1]):
+            row = min(y, height - 1)
+            step = int(0 < row < height - 1)
+            above, here, below = planes[channel, row - step], planes[channel, row], planes[channel, row + step]
+            for x in range(width - 2):
+                line[x + 1] = np.sqrt((here[x + 2] - here[x]) ** 2 + (below[x + 1] - above[x + 1]) ** 2)
+            line[0] = abs(below[0] - above[0])
+            line[width - 1] = line[width] = abs(below[-1] - above[-1])
+            for x in range(sums.shape[2]):
+                sums[channel, y // 2, x] += line[2 * x] + line[2 * x + 1]
+    return sums
 
 
 @kernel
@@ -91,24 +125,23 @@ def _bins(lab: Bytes, hsv: Bytes, rgb: Bytes, texture: Bytes, nudges: Floats) ->
 def _histograms(labels: Ints, count: int, bins: Ints) -> Floats:
     """(bins in use, N): each region's histograms end to end, together summing to 1."""
     features, pixels = bins.shape
-    row_of = np.zeros(BINS, np.uint32)
-    for feature in range(features):
-        for pixel in range(pixels):
-            row_of[bins[feature, pixel]] = 1
-    used = 0
-    for b in range(BINS):
-        row_of[b], used = used, used + row_of[b]
-    histograms = np.zeros((used, count), np.float32)
-    samples = np.zeros(count, np.float32)
+    counts, samples = np.zeros((BINS, count), np.uint32), np.zeros(count, np.uint32)
     for pixel in range(pixels):
         region = at(labels[pixel])
-        samples[region] += np.float32(features)
+        samples[region] += features
         for feature in range(features):
-            histograms[row_of[bins[feature, pixel]], region] += np.float32(1)
-    for row in range(used):
-        for column in range(count):
-            histograms[row, column] /= max(samples[column], np.float32(1))
-    return histograms
+            counts[bins[feature, pixel], region] += 1
+    share = np.float32(1) / np.maximum(samples, 1).astype(np.float32)
+    histograms, used = counts.view(np.float32), 0  # each row moves up over those that are done
+    for row in range(BINS):
+        filled = 0
+        for n in range(count):
+            filled |= counts[row, n]
+        if filled:
+            for n in range(count):
+                histograms[used, n] = np.float32(np.int32(counts[row, n])) * share[n]
+            used += 1
+    return histograms[:used]
 
 
 @kernel
@@ -120,17 +153,19 @@ def _chi_square(histograms: Floats) -> Floats:
     filled = np.empty(bins + 1, np.uint32)
     for i in range(count):
         found = 0
-        for b in range(bins):
-            filled[at(found)] = b
-            found += histograms[b, i] > 0
-        # Running on to a whole number of vectors is faster than stopping at i.
-        reach = min((i + 63) // 64 * 64, count)
+        for row in range(bins):
+            filled[at(found)] = row
+            found += histograms[row, i] > 0
+        reach = min((i + 7) // 8 * 8, count)  # a whole number of vectors is faster than stopping at i
         for j in range(reach):
             shared[j] = 0
-        for b in filled[:found]:
-            own = histograms[b, i]
+        for n in range(0, found, 2):  # two bins share a division
+            first, second = filled[n], filled[min(n + 1, found - 1)]
+            a, b = histograms[first, i], histograms[second, i]
+            b_once = b if second != first else np.float32(0)
             for j in range(reach):
-                shared[j] += own * histograms[b, j] / (own + histograms[b, j])
+                c, d = histograms[first, j], histograms[second, j]
+                shared[j] += (a * c * (b + d) + b_once * d * (a + c)) / ((a + c) * (b + d))
         for j in range(i):
             distance[i, j] = distance[j, i] = max(np.float32(1) - np.float32(2) * shared[j], np.float32(0))
         distance[i, i] = 0

@@ -15,7 +15,7 @@ def squared_distances(points: Floats) -> Floats:
 
 def decay(distance: Floats, rate: float) -> Floats:
     """exp(-rate × distance) as float32, for distances of 0 or more. It never quite reaches 0."""
-    return _decay(np.ascontiguousarray(distance, np.float32).reshape(-1), float(rate)).reshape(distance.shape)
+    return _decay(np.ascontiguousarray(distance, np.float32).ravel(), float(rate)).reshape(distance.shape)
 
 
 def weighted_sum(weights: Floats, values: Floats) -> Floats:
@@ -29,10 +29,18 @@ def weighted_mean(weights: Floats, values: Floats) -> Floats:
     return total / mass
 
 
+def spatial_moments(weights: Floats, position: Floats) -> Floats:
+    """(3, M): by each row of (M, N) weights, the means of y, x and y² + x², measured from the picture's middle.
+
+    `position` is (N, 2), in [0, 1].
+    """
+    axes = np.subtract(position.T, 0.5, dtype=np.float32, order="C")
+    return _moments(np.ascontiguousarray(weights, np.float32), axes)
+
+
 def spatial_variance(weights: Floats, position: Floats) -> Floats:
-    """For each row of (M, N) weights, the weighted variance of the (N, 2) positions in [0, 1]."""
-    y, x = (position - 0.5).T
-    mean_y, mean_x, mean_square = (weighted_mean(weights, value) for value in (y, x, y * y + x * x))
+    """For each row of (M, N) weights, the weighted variance of the (N, 2) positions."""
+    mean_y, mean_x, mean_square = spatial_moments(weights, position)
     return mean_square - mean_y**2 - mean_x**2
 
 
@@ -55,6 +63,21 @@ def _mass_and_total(weights: Floats, values: Floats) -> Floats:
 
 
 @kernel
+def _moments(weights: Floats, axes: Floats) -> Floats:
+    means = np.empty((3, len(weights)), np.float32)
+    for i in range(len(weights)):
+        mass = sum_y = sum_x = sum_square = np.float32(0)
+        for j in range(weights.shape[1]):
+            weight, y, x = weights[i, j], axes[0, j], axes[1, j]
+            mass += weight
+            sum_y += weight * y
+            sum_x += weight * x
+            sum_square += weight * (y * y + x * x)
+        means[0, i], means[1, i], means[2, i] = sum_y / mass, sum_x / mass, sum_square / mass
+    return means
+
+
+@kernel
 def _squared_distances(axes: Floats) -> Floats:
     dimensions, count = axes.shape
     squared = np.zeros((count, count), np.float32)
@@ -68,7 +91,10 @@ def _squared_distances(axes: Floats) -> Floats:
 
 @kernel
 def _decay(distance: Floats, rate: float) -> Floats:
-    """A power of two, built from its bits, times a Taylor series of the rest. Unlike exp, it vectorises."""
+    """A power of two, built from its bits, times a Taylor series of the rest.
+
+    Unlike exp, it vectorises. Without AVX-512, `w2ms` and `dsp` take 2% longer with OpenCV's exp in its place.
+    """
     result = np.empty(distance.size, np.float32)
     halvings_per_unit = np.float32(rate / np.log(2))
     for i in range(distance.size):

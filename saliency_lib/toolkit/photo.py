@@ -1,22 +1,23 @@
 """One picture, with what the methods have worked out about it."""
 
-import copy
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_lib.arrays import Bytes, Floats, is_flat, resize, unit_range
+from saliency_lib.arrays import Bytes, Floats, halved, halved_shape, is_flat, picked, resize
 from saliency_lib.toolkit import colour
+from saliency_lib.toolkit.bilateral import upsampled
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.pairs import squared_distances
 from saliency_lib.toolkit.regions import Regions
-from saliency_lib.toolkit.segmentation import felzenszwalb, slic
+from saliency_lib.toolkit.segmentation import denoised, felzenszwalb, slic
 from saliency_lib.toolkit.sizes import LONGEST_WORKING_SIDE, enlarged, working_shape
 
 _THUMBNAIL_PIXELS = 40_000
+_SMOOTHING_COLOUR = 15  # RGB levels
 
 # Once glibc has freed a block this large, it keeps freed memory for reuse. Until then it hands each image's
 # arrays back to the system and faults them in again, which adds half to a method's time.
@@ -42,9 +43,6 @@ class Photo:
         self.original, self._srgb_at = np.ascontiguousarray(rgb), srgb_at
         self.shape = height, width = working_shape(*rgb.shape[:2])
         self.pixels = height * width
-        # Half resolution is enough for histograms and broad segments, except in a thumbnail.
-        self.sample_shape = self.shape if self.pixels < _THUMBNAIL_PIXELS else (-(-height // 2), -(-width // 2))
-        self.texture_shape = self.sample_shape
         self.memory: dict[Hashable, Any] = {}
 
     @cached_property
@@ -54,16 +52,15 @@ class Photo:
     def at(self, shape: tuple[int, int]) -> Bytes:
         return self._srgb_at(shape) if self._srgb_at else resize(self.original, shape)
 
-    @cached_property
-    def unsampled(self) -> "Photo":
-        """The same picture, with histograms and segments taken from every pixel."""
-        photo = copy.copy(self)
-        photo.sample_shape, photo.memory = self.shape, {}
-        return photo
+    @property
+    def half(self) -> "Photo":
+        """At half the working size, which is enough for most steps. A thumbnail stays as it is."""
+        return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, False)
 
-    @cached_property
-    def lab_bytes(self) -> Bytes:
-        return colour.lab_bytes(self.lab)
+    @property
+    def sample(self) -> "Photo":
+        """At the size of `half`, but of picked pixels, whose colours vary as much as the picture's."""
+        return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, True)
 
     @cached_property
     def lab(self) -> Floats:
@@ -78,15 +75,14 @@ class Photo:
         """A working-size map with nothing salient."""
         return np.zeros(self.shape, np.float32)
 
-    def sample(self, image: NDArray[Any]) -> NDArray[Any]:
-        """`image` at `sample_shape`, by picking pixels."""
-        if image.shape[:2] == self.sample_shape:
-            return image
-        return cv2.resize(image, self.sample_shape[::-1], interpolation=cv2.INTER_NEAREST)
+    def region_area(self, area: float, seen: "Photo") -> float:
+        """`area` in pixels of `seen`, and less in a thumbnail, which would have too few regions to compare."""
+        return max(4.0, area * min(1.0, self.pixels / _THUMBNAIL_PIXELS)) * seen.pixels / self.pixels
 
-    def region_area(self, area: float) -> float:
-        """`area`, scaled down for a thumbnail, which would otherwise have too few regions to compare."""
-        return max(4.0, area * min(1.0, self.pixels / _THUMBNAIL_PIXELS))
+    def smoothed(self, saliency: Floats) -> Floats:
+        """A map of any size at working size, through a bilateral filter that keeps to the picture's edges."""
+        cells = halved(resize(saliency, self.half.shape))
+        return upsampled(cells, halved(self.half.rgb), self.rgb, _SMOOTHING_COLOUR)
 
     def fit(self, saliency: NDArray[Any]) -> Floats:
         """Another tool's map, of any size and range, at working size and in [0, 1]."""
@@ -121,19 +117,26 @@ def remembered(step: Step) -> Step:
 
 
 @remembered
-def superpixels(photo: Photo, area: float, compactness: float = 20) -> Regions:
-    """SLIC regions of about `area` pixels."""
-    return Regions(slic(photo.lab, photo.region_area(area), compactness))
+def _reduced(photo: Photo, by_picking: bool) -> Photo:
+    return Photo(picked(photo.rgb, halved_shape(photo.shape)) if by_picking else halved(photo.rgb))
+
+
+def superpixels(photo: Photo, area: float, compactness: float = 20, at_half: bool = False) -> Regions:
+    """SLIC regions of about `area` working-size pixels; with `at_half`, labelled on `photo.half`."""
+    seen = photo.half if at_half else photo
+    return _superpixels(seen, photo.region_area(area, seen), compactness, seen is not photo)
 
 
 @remembered
-def segments(photo: Photo, scale: float, min_area: float) -> Regions:
-    """Graph-based regions, labelled at `photo.sample_shape`. `min_area` is in working-size pixels."""
-    small = cv2.GaussianBlur(resize(photo.rgb, photo.sample_shape).astype(np.float32), (3, 3), 0.8)
-    share = photo.sample_shape[0] * photo.sample_shape[1] / photo.pixels
-    return Regions(
-        felzenszwalb(np.asarray(small, np.float32), scale, round(photo.region_area(min_area) * share))
-    )
+def _superpixels(photo: Photo, area: float, compactness: float, quick: bool) -> Regions:
+    return Regions(slic(photo.lab, area, compactness, quick))
+
+
+@remembered
+def segments(photo: Photo, scale: float, min_area: float, at_half: bool) -> Regions:
+    """Graph-based regions of `min_area` or more; the rest is as for `superpixels`."""
+    seen = photo.half if at_half else photo
+    return Regions(felzenszwalb(denoised(seen.rgb), scale, photo.region_area(min_area, seen)))
 
 
 @remembered

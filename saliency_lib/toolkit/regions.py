@@ -17,14 +17,13 @@ class Regions:
         size: (N,) pixels in each region.
         position: (N, 2) centroids as (y, x), each a share of the picture's height or width.
         adjacent: (N, N) whether two different regions touch.
+        sides: (4, N) whether a region touches the top, bottom, left and right side.
     """
 
     def __init__(self, labels: Ints) -> None:
         self.labels = labels
         self.count = int(labels.max()) + 1
-        sums, self.adjacent = _survey(labels, self.count)
-        self.size: Floats = sums[:, 0].astype(np.float32)
-        self.position: Floats = ((sums[:, 1:] / sums[:, :1] + 0.5) / labels.shape).astype(np.float32)
+        self.size, self.position, self.adjacent, self.sides = _survey(labels, self.count)
 
     @cached_property
     def centre(self) -> Floats:
@@ -39,15 +38,9 @@ class Regions:
     @cached_property
     def edges(self) -> tuple[Ints, Ints]:
         """Each pair of touching regions, in both directions."""
-        return np.divmod(np.flatnonzero(self.adjacent), self.count)
-
-    @cached_property
-    def sides(self) -> Bools:
-        """(4, N) whether a region touches the top, bottom, left and right side."""
-        touches = np.zeros((4, self.count), bool)
-        for side, line in enumerate((self.labels[0], self.labels[-1], self.labels[:, 0], self.labels[:, -1])):
-            touches[side, line] = True
-        return touches
+        pairs = np.flatnonzero(self.adjacent)
+        first = pairs // self.count
+        return first, pairs - first * self.count
 
     @cached_property
     def border(self) -> Bools:
@@ -57,7 +50,7 @@ class Regions:
     @cached_property
     def within_two_steps(self) -> Bools:
         """(N, N) whether two different regions touch or share a neighbour."""
-        return _within_two_steps(self.adjacent, *self.edges)
+        return _within_two_steps(self.count, *self.edges)
 
     def mean(self, planes: Floats) -> Floats:
         """(N, C) means of (C, H, W) float32 planes."""
@@ -73,10 +66,10 @@ class Regions:
 
 
 @kernel
-def _survey(labels: Ints, count: int) -> tuple[Floats, Bools]:
-    """Sums of (1, y, x) per region, and which regions touch."""
+def _survey(labels: Ints, count: int) -> tuple[Floats, Floats, Bools, Bools]:
+    """The attributes of `Regions`."""
     height, width = labels.shape
-    sums = np.zeros((count, 3))
+    sums = np.zeros((count, 3), np.int64)  # of 1, y and 2x
     adjacent = np.zeros((count, count), np.bool_)
     start = np.empty(width + 1, np.int64)
     for y in range(height):
@@ -92,7 +85,7 @@ def _survey(labels: Ints, count: int) -> tuple[Floats, Bools]:
             own = at(labels[y, at(first)])
             sums[own, 0] += length
             sums[own, 1] += length * y
-            sums[own, 2] += length * (first + (length - 1) / 2)
+            sums[own, 2] += length * (2 * first + length - 1)
             # Two regions that touch always do so where a run of one of them starts.
             for other in (
                 labels[above, at(first)],
@@ -100,20 +93,31 @@ def _survey(labels: Ints, count: int) -> tuple[Floats, Bools]:
                 labels[y, at(max(first - 1, 0))],
             ):
                 adjacent[own, at(other)] = adjacent[at(other), own] = True
+
+    size, position = np.empty(count, np.float32), np.empty((count, 2), np.float32)
     for region in range(count):
+        size[region] = pixels = sums[region, 0]
+        position[region, 0] = (sums[region, 1] / pixels + 0.5) / height
+        position[region, 1] = (sums[region, 2] / (2 * pixels) + 0.5) / width
         adjacent[region, region] = False
-    return sums, adjacent
+    sides = np.zeros((4, count), np.bool_)
+    for x in range(width):
+        sides[0, labels[0, x]] = sides[1, labels[-1, x]] = True
+    for y in range(height):
+        sides[2, labels[y, 0]] = sides[3, labels[y, -1]] = True
+    return size, position, adjacent, sides
 
 
 @kernel
-def _within_two_steps(adjacent: Bools, source: Ints, target: Ints) -> Bools:
-    count = len(adjacent)
-    near = np.zeros((count, count), np.bool_)
+def _within_two_steps(count: int, source: Ints, target: Ints) -> Bools:
+    """Any two neighbours of one region are; the edges are sorted by source."""
+    near, first = np.zeros((count, count), np.bool_), 0
     for edge in range(source.size):
-        i, j = at(source[edge]), at(target[edge])
-        for k in range(count):
-            near[i, k] |= adjacent[j, k]
-        near[i, j], near[i, i] = True, False
+        first = first if source[edge] == source[first] else edge
+        i = at(target[edge])
+        near[i, at(source[edge])] = True
+        for j in target[first:edge]:
+            near[i, at(j)] = near[at(j), i] = True
     return near
 
 

@@ -4,26 +4,27 @@ Both return (H, W) int32 labels numbered from 0. Kernels index with unsigned int
 spares Numba's test for negative indices and lets the loops vectorise.
 """
 
+import cv2
 import numpy as np
 from numpy import uint32 as at
 
-from saliency_lib.arrays import Floats, Ints
+from saliency_lib.arrays import Bytes, Floats, Ints
 from saliency_lib.jit import kernel
 
-_SLIC_ROUNDS = 4
-_SAMPLES_PER_CELL_SIDE = 5
 _WEIGHT_LEVELS = 4096
 
 
-def slic(lab: Floats, area: float, compactness: float) -> Ints:
+def slic(lab: Floats, area: float, compactness: float, quick: bool = False) -> Ints:
     """SLIC superpixels of about `area` pixels (Achanta et al. 2012), from (3, H, W) CIELab.
 
-    The centres settle on a sample of the pixels; one last round then labels them all.
+    The centres settle on a sample of the pixels, in four rounds; one more then labels them all. `quick` takes
+    a smaller sample and three rounds, which is enough where each pixel is already a mean of four.
     """
     _, height, width = lab.shape
     side = area**0.5
+    samples_a_side, rounds = (4, 3) if quick else (5, 4)
     rows, columns = max(1, round(height / side)), max(1, round(width / side))
-    step = max(1, int(min(height / rows, width / columns) / _SAMPLES_PER_CELL_SIDE + 0.25))
+    step = max(1, int(min(height / rows, width / columns) / samples_a_side + 0.25))
     sample = np.ascontiguousarray(lab[:, step // 2 :: step, step // 2 :: step])
     weight = float(compactness)
 
@@ -32,7 +33,7 @@ def slic(lab: Floats, area: float, compactness: float) -> Ints:
         np.arange(n, dtype=np.int32) * cells // n for n, cells in zip(sample.shape[1:], centres.shape)
     )
     labels = np.add.outer(cell_row * columns, cell_column)
-    for _ in range(_SLIC_ROUNDS):
+    for _ in range(rounds):
         _move_centres(centres, sample, labels, weight)
         labels = _nearest_centre(centres, sample, weight)
     _move_centres(centres, sample, labels, weight)
@@ -81,40 +82,40 @@ def _nearest_centre(centres: Floats, lab: Floats, compactness: float) -> Ints:
                 spread[row, feature, x] = centres[row, at(column_at[x]), feature]
 
     labels = np.empty((height, width), np.int32)
-    best = np.empty(width, np.float32)
     x_unit = np.float32(compactness * columns / width)
     for y in range(height):
-        for x in range(width):
-            best[x] = np.inf
         y_position = np.float32((y + 0.5) * compactness * rows / height)
         own_row = y * rows // height
-        for row in range(max(own_row - 1, 0), min(own_row + 2, rows)):
-            first_label = np.int32(row * columns)
-            for x in range(width):
-                x_position = (np.float32(np.int32(x)) + np.float32(0.5)) * x_unit
-                nearest, label = best[x], labels[y, x]
+        near_rows = at(max(own_row - 1, 0)), at(own_row), at(min(own_row + 1, rows - 1))
+        for x in range(width):
+            x_position = (np.float32(np.int32(x)) + np.float32(0.5)) * x_unit
+            nearest, label = np.float32(np.inf), np.int32(0)
+            for near in near_rows:
                 for side in range(3):
                     i = np.uint64(x + side * cell_width)
                     distance = (
-                        (lab[0, y, x] - spread[row, 0, i]) ** 2
-                        + (lab[1, y, x] - spread[row, 1, i]) ** 2
-                        + (lab[2, y, x] - spread[row, 2, i]) ** 2
-                        + (y_position - spread[row, 3, i]) ** 2
-                        + (x_position - spread[row, 4, i]) ** 2
+                        (lab[0, y, x] - spread[near, 0, i]) ** 2
+                        + (lab[1, y, x] - spread[near, 1, i]) ** 2
+                        + (lab[2, y, x] - spread[near, 2, i]) ** 2
+                        + (y_position - spread[near, 3, i]) ** 2
+                        + (x_position - spread[near, 4, i]) ** 2
                     )
-                    candidate = np.int32(first_label + column_at[i])
+                    candidate = np.int32(np.int32(near * columns) + column_at[i])
                     label = candidate if distance < nearest else label
                     nearest = min(distance, nearest)
-                best[x], labels[y, x] = nearest, label
+            labels[y, x] = label
     return labels
 
 
 @kernel
 def _root(parent: Ints, node: int) -> int:
-    while parent[at(node)] != node:
-        parent[at(node)] = parent[at(parent[at(node)])]
-        node = parent[at(node)]
-    return node
+    """Nearly every node is within two steps of it, so taking those unasked spares a branch."""
+    root = parent[at(parent[at(node)])]
+    while parent[at(root)] != root:
+        parent[at(root)] = parent[at(parent[at(root)])]
+        root = parent[at(root)]
+    parent[at(node)] = root
+    return root
 
 
 @kernel
@@ -166,14 +167,19 @@ def _connected(labels: Ints, min_size: int) -> Ints:
     return labels
 
 
-def felzenszwalb(image: Floats, scale: float, min_size: int) -> Ints:
+def denoised(rgb: Bytes) -> Floats:
+    """As `felzenszwalb` wants it."""
+    return np.asarray(cv2.GaussianBlur(rgb.astype(np.float32), (3, 3), 0.8), np.float32)
+
+
+def felzenszwalb(image: Floats, scale: float, min_size: float) -> Ints:
     """Graph-based segments (Felzenszwalb and Huttenlocher 2004) of a smoothed (H, W, 3) float32 image.
 
     Pixels join their four neighbours. A larger `scale`, the paper's k, gives larger segments.
     """
     height, width, _ = image.shape
     weights = _edge_weights(image.reshape(-1), width)
-    return _merge_edges(_lightest_first(weights), weights, height, width, float(scale), int(min_size))
+    return _merge_edges(_lightest_first(weights), weights, height, width, float(scale), round(min_size))
 
 
 @kernel
@@ -231,7 +237,7 @@ def _merge_edges(order: Ints, weights: Floats, height: int, width: int, scale: f
         for i in range(edges):
             edge = order[i]
             a = _root(parent, edge >> 1)
-            b = _root(parent, (edge >> 1) + (width if edge & 1 else 1))
+            b = _root(parent, (edge >> 1) + 1 + (edge & 1) * (width - 1))
             if a == b:
                 continue
             if size[at(a)] < size[at(b)]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from saliency_lib.arrays import Floats, unit_range
+from saliency_lib.arrays import Floats
 from saliency_lib.toolkit.graphs import with_clique
 from saliency_lib.toolkit.histograms import chi_square
+from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.pairs import decay
 from saliency_lib.toolkit.photo import Photo, colour_distances
 from saliency_lib.toolkit.regions import Regions
@@ -18,7 +19,7 @@ def neighbour_weights(photo: Photo, regions: Regions, dsp_metric: bool, *, close
 
     The distance is between mean colours, or DSP's. With `closed_border`, all border regions are linked too.
     """
-    distance = chi_square(photo, regions, True, True) if dsp_metric else colour_distances(photo, regions)
+    distance = chi_square(photo, regions) if dsp_metric else colour_distances(photo, regions)
     linked = (
         with_clique(regions.within_two_steps, regions.border) if closed_border else regions.within_two_steps
     )

@@ -8,7 +8,6 @@ from scipy.special import softmax
 from skimage import color, data
 
 import saliency_lib
-from saliency_lib.arrays import otsu
 from saliency_lib.methods import dsp, mc, mr, w2ms
 from saliency_lib.parameters import Dgb, Dsp, W2ms
 from saliency_lib.toolkit.clustering import affinity_propagation
@@ -23,7 +22,7 @@ REGIONS = superpixels(PHOTO, 400)
 N = REGIONS.count
 W2 = wasserstein(fit_gaussians(PHOTO.lab, REGIONS))
 MEMBERSHIP = w2ms.soft_clusters(W2, N)
-CHI = chi_square(PHOTO, REGIONS, True)
+CHI = chi_square(PHOTO, REGIONS)
 
 
 def scaled(values):
@@ -129,8 +128,8 @@ def test_dsp_propagation_with_the_whole_inverse(sinks):
 
 
 def test_dsp_sigmoid():
-    values = np.linspace(0, 1, 50, dtype=np.float32) ** 2
-    threshold = otsu(values)
+    values = np.float32([0, 3, 30, 60, 180, 230, 255])[None] / 255
+    threshold = 120 / 255
     phi = np.where(
         values < threshold, 10 * (values / threshold - 1), 10 * (values - threshold) / (1 - threshold)
     )

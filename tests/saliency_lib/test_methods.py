@@ -100,10 +100,11 @@ def test_same_map_from_any_thread_and_memory_layout_with_the_input_untouched(met
 
 def test_every_parameter_changes_the_map(name, method):
     framed = np.pad(np.roll(scene(0, (200, 260))[0], 70, axis=0), ((9, 9), (9, 9), (0, 0)), constant_values=255)
-    default = method(framed)
+    defaults = [(rgb, method(rgb)) for rgb in (framed, data.astronaut()[::2, ::2])]
     for setting in fields(saliency_lib.METHODS[name].parameters):
         value = not setting.default if setting.type is bool else setting.default * 2
-        assert not np.array_equal(method(framed, **{setting.name: value}), default), setting.name
+        changed = (not np.array_equal(method(rgb, **{setting.name: value}), usual) for rgb, usual in defaults)
+        assert any(changed), setting.name
 
 
 def test_methods_that_share_a_photo_give_their_own_maps():

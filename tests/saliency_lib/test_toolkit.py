@@ -5,12 +5,13 @@ import pytest
 from scipy import linalg, ndimage
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
-from skimage import color, data, filters, graph, measure, segmentation
+from skimage import color, data, exposure, filters, graph, measure, segmentation
 from sklearn.cluster import AffinityPropagation
 from sklearn.metrics import adjusted_rand_score
 
-from saliency_lib.arrays import otsu, resize, unit_range
-from saliency_lib.toolkit import bilateral, clustering, frames, gaussians, graphs, histograms, pairs
+from saliency_lib.arrays import resize, to_bytes
+from saliency_lib.toolkit import bilateral, clustering, colour, frames, gaussians, graphs, histograms, pairs
+from saliency_lib.toolkit.levels import otsu, unit_range
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.segmentation import felzenszwalb, slic
@@ -39,15 +40,17 @@ def test_lab_of_the_whole_colour_cube():
     cube = Photo(np.argwhere(np.ones((52, 52, 52))).reshape(416, 338, 3).astype(np.uint8) * 5)
     expected = color.rgb2lab(cube.rgb)
     np.testing.assert_allclose(cube.lab.transpose(1, 2, 0), expected, atol=0.03)
-    np.testing.assert_allclose(cube.lab_bytes, expected * (2.55, 1, 1) + (0, 128, 128), atol=0.53)
+    np.testing.assert_allclose(colour.lab_bytes(cube.lab), expected * (2.55, 1, 1) + (0, 128, 128), atol=0.53)
 
 
+@pytest.mark.parametrize("at_half", [False, True])
 @pytest.mark.parametrize("area", [256, 1024])
-def test_slic_fits_the_colours_as_well_as_scikit_images(photo, area):
-    ours = slic(photo.lab, area, 20)
-    theirs = segmentation.slic(photo.rgb, n_segments=photo.pixels // area, compactness=20, start_label=0)
+def test_slic_fits_the_colours_as_well_as_scikit_images(photo, area, at_half):
+    ours, count = superpixels(photo, area, 20, at_half).labels, photo.pixels // area
+    photo = photo.half if at_half else photo
+    theirs = segmentation.slic(photo.rgb, n_segments=count, compactness=20, start_label=0)
     assert ours.max() == pytest.approx(theirs.max(), rel=0.25)
-    assert colour_error(photo.lab, ours) < 1.1 * colour_error(photo.lab, theirs)
+    assert colour_error(photo.lab, ours) < (1.3 if at_half else 1.1) * colour_error(photo.lab, theirs)
     assert adjusted_rand_score(ours.ravel(), theirs.ravel()) > 0.5
 
 
@@ -136,13 +139,14 @@ def test_affinity_propagation_clusters_as_scikit_learns(seed):
     assert adjusted_rand_score(responsibility.argmax(axis=0), theirs.labels_) > 0.95
 
 
+@pytest.mark.parametrize("count", [40, 41])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_responsibilities_written_plainly(seed):
-    points = np.random.default_rng(seed).random((40, 2))
-    s = -100 * cdist(points, points, "sqeuclidean") - np.arange(40) / 20  # lopsided, so that there are no ties
-    exemplars, responsibility = clustering.affinity_propagation(s.T.copy(), np.arange(40))
-    own, r, a, history = np.eye(40, dtype=bool), 0 * s, 0 * s, []
-    s[own] = np.sort(s, axis=None)[800]
+def test_responsibilities_written_plainly(seed, count):
+    points = np.random.default_rng(seed).random((count, 2))
+    s = -100 * cdist(points, points, "sqeuclidean") - np.arange(count) / 20  # lopsided, so that nothing ties
+    exemplars, responsibility = clustering.affinity_propagation(s.T.copy(), np.arange(count))
+    own, r, a, history = np.eye(count, dtype=bool), 0 * s, 0 * s, []
+    s[own] = np.sort(s, axis=None)[s.size // 2]
     while len(history) < 16 or len(set(history[-16:])) > 1 or not history[-1]:
         r = 0.7 * r + 0.3 * (s - np.where(own, -np.inf, (a + s)[:, None]).max(axis=2))
         support = np.where(own, r, r.clip(0))
@@ -164,7 +168,7 @@ def test_k_means_finds_separate_groups():
 @pytest.mark.parametrize("gradient", [True, False])
 def test_chi_square_written_plainly(photo, gradient):
     regions = superpixels(photo, 2500)
-    labels, bins = photo.sample(regions.labels).ravel(), histograms.feature_bins(photo)
+    labels, bins = regions.labels[::2, ::2].ravel(), histograms.feature_bins(photo, True, True)
     assert [(row.min() // 256, row.max() // 256) for row in bins] == [(0, 0), (1, 1), (2, 2), (3, 3)]
     assert bins.max() < histograms.BINS == 832
     expected = []
@@ -179,7 +183,8 @@ def test_chi_square_written_plainly(photo, gradient):
 
 def test_colour_bins_of_known_colours():
     rgb = np.zeros((30, 40, 3), np.uint8) + np.uint8([223, 56, 32])  # L 50, a 63, b 52; hue 8°
-    lab, hsv, opponent, _ = (np.bincount(row).argmax() for row in histograms.feature_bins(Photo(rgb)))
+    bins = histograms.feature_bins(Photo(rgb), True, True)
+    lab, hsv, opponent, _ = (np.bincount(row).argmax() for row in bins)
     assert (lab % 64, hsv - 256, opponent - 512) == (7 * 8 + 7, 0 * 32 + 6 * 4 + 3, 1 * 64 + 7 * 8 + 1)
 
 
@@ -258,7 +263,32 @@ def test_working_shape(shape, working):
 
 def test_otsu_against_scikit_image():
     values = unit_range(data.coins().astype(np.float32))
-    assert otsu(values) == pytest.approx(filters.threshold_otsu(values), abs=0.01)
+    assert otsu(to_bytes(values)) == pytest.approx(filters.threshold_otsu(values), abs=0.01)
+
+
+def test_otsu_in_a_gap():
+    levels = np.uint8([0, 10, 20, 200, 255])
+    assert (255 * otsu(levels), 255 * otsu(levels, mid_gap=True)) == pytest.approx((20.5, 110))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_unit_range_reaches_both_ends(seed):
+    random = np.random.default_rng(seed)
+    values = (random.normal(0, 1, (7, 9)) * 10.0 ** random.integers(-20, 20)).astype(np.float32).T
+    scaled = unit_range(values)
+    assert (scaled.min(), scaled.max()) == (0, 1)
+    np.testing.assert_allclose(scaled, exposure.rescale_intensity(values, out_range=(0, 1)), atol=1e-6)
+
+
+def test_smoothed_gradient_written_plainly(photo):
+    lab = photo.sample.lab.astype(float)
+    across, down = (ndimage.correlate1d(lab, [-1, 0, 1], axis, mode="mirror") for axis in (2, 1))
+    for ours, plane in zip(histograms.smoothed_gradient(photo.sample.lab).T, np.hypot(across, down)):
+        small = measure.block_reduce(plane, 2)
+        blurred = [
+            ndimage.gaussian_filter(small, s, mode="mirror", radius=r) for s, r in ((0.75, 1), (1.25, 2))
+        ]
+        np.testing.assert_allclose(ours.T, 255 * unit_range(small + sum(blurred)), atol=0.51)
 
 
 def test_regions_of_one_label():

@@ -35,7 +35,7 @@ def test_format_1_reads_scores_exports_and_resumes(client, released, tmp_path):
     put(tmp_path / "images/new.png", pixels(tmp_path / "images/00.png")[::-1].copy())
     settings = {"sinks": False, "gain": 0.5}
     summary = saljob.run("images", ["ft", "dsp", "mine:red"], released, parameters=settings, client=client)
-    # `sinks=false` now seeds with the coarse map, so its maps are made again.
+    # DSP has a later version, so its maps are made again.
     assert [counts(summary, label) for label in ("ft", VARIANT, USERS)] == [(1, 3, 0), (4, 0, 0), (1, 3, 0)]
     assert saljob.reclaim(released)["methods"][USERS] == {"maps": 4, "deleted": 1}
     assert stored(released, USERS).items() >= before.items()
