@@ -29,6 +29,7 @@ from benchmarks.common import (
 
 _PHOTOS = 5000
 _WORKERS = 2
+_METHODS = ("w2ms", "dsp", "net")
 
 
 class Bench:
@@ -66,12 +67,12 @@ def throughput(bench: Bench) -> None:
         function(read(bench.photos[0]))
         return len(sample) / seconds_for_each(lambda path: function(read(path)), sample)
 
-    for method, run in itertools.product(("w2ms", "dsp"), (through_command, through_python)):
+    for method, run in itertools.product(_METHODS, (through_command, through_python)):
         start_up = median(run(bench.ten, method) for _ in range(3))
         before, took, after = bare_rate(method), run(bench.many, method), bare_rate(method)
         rate, loop = (_PHOTOS - 10) / (took - start_up), (before + after) / 2
         what, detail = f"{method} {run.__name__} / two bare loops", f"{rate:.0f} photos/s; the loop {loop:.0f}"
-        bench.verdicts.at_least(what, rate / (_WORKERS * loop), 0.85, detail)
+        bench.verdicts.at_least(what, rate / (_WORKERS * loop), 0.88, detail)
 
 
 def with_masks(bench: Bench) -> None:
@@ -92,19 +93,19 @@ def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4
 def large_photos(bench: Bench) -> None:
     originals = [large_photo(bench.photos[i:], bench.scratch / f"large{i}.jpg") for i in range(4)]
     folder, count = bench.linked(originals, 40), 40
-    for method in ("w2ms", "dsp"):
+    for method in _METHODS:
         each = (
             bench.run(folder, "--method", method, workers=1) - bench.start_up("--method", method, workers=1)
         ) / count
         files = [path.read_bytes() for path in originals] * 3
         decoding = seconds_for_each(lambda data: Image.open(io.BytesIO(data)).load(), files) / len(files)
         detail = f"{1000 * each:.0f} against {1000 * decoding:.0f} ms"
-        bench.verdicts.at_most(f"{method}, a 24 MP photo / Pillow's decoding", each / decoding, 3, detail)
+        bench.verdicts.at_most(f"{method}, a 24 MP photo / Pillow's decoding", each / decoding, 2, detail)
 
 
 def start_up(bench: Bench) -> None:
     yardstick = median(command(sys.executable, "-c", "import distributed") for _ in range(5))
-    for method in ("w2ms", "dsp"):
+    for method in _METHODS:
         took = bench.start_up("--method", method)
         bench.verdicts.at_most(
             f"{method}, 10 photos / import distributed", took / yardstick, 5, f"{took:.2f} s"
@@ -112,9 +113,17 @@ def start_up(bench: Bench) -> None:
     for word in ("--help", "methods"):
         took = median(command(*SALJOB, word) for _ in range(5))
         bench.verdicts.at_most(f"{word} / import distributed", took / yardstick, 0.5, f"{took:.3f} s")
+
+    def first_run(images: Path, method: str) -> float:
+        return bench.run(images, "--method", method, NUMBA_CACHE_DIR=str(bench.fresh()))
+
     for method in ("w2ms", "dsp"):
-        took = bench.run(bench.ten, "--method", method, NUMBA_CACHE_DIR=str(bench.fresh()))
-        bench.verdicts.at_most(f"{method}, the first run, seconds", took, 30)
+        bench.verdicts.at_most(f"{method}, the first run, seconds", first_run(bench.ten, method), 30)
+    large = bench.linked([large_photo(bench.photos, bench.scratch / "3mp.jpg", (2000, 1500))], 10)
+    for kind, images in {"small": bench.ten, "3 MP": large}.items():
+        took = median(first_run(images, "net") for _ in range(3))
+        what = f"net, the first run on 10 {kind} photos / import distributed"
+        bench.verdicts.at_most(what, took / yardstick, 6, f"{took:.2f} s")
 
 
 def reading(bench: Bench) -> None:

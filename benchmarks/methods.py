@@ -17,25 +17,25 @@ from saliency_lib.toolkit.photo import Photo
 
 _TURN = 25  # photos; we and the peer take turns, so that both meet the same machine
 _EVERY = [name for name, method in saliency_lib.METHODS.items() if not method.inputs and not method.is_learned]
+_TARGETS = {"w2ms": 2.5, "dsp": 3, "dsps": 4.7}
 _STAGES = {
     "w2ms": {
-        "CIELab": ["lab"],
-        "SLIC and region geometry": ["superpixels"],
+        "halving, CIELab and SLIC": ["superpixels"],
         "Gaussians": ["fit_gaussians"],
         "W2 distances": ["wasserstein"],
         "clustering": ["soft_clusters"],
         "global and local saliency": ["global_saliency", "local_contrast"],
         "Saliency Flow": ["saliency_flow", "_flow"],
+        "bilateral filter": ["smoothed"],
     },
     "dsp": {
-        "CIELab": ["lab"],
-        "SLIC and region geometry": ["superpixels"],
+        "halving, CIELab and SLIC": ["superpixels"],
         "graph-based segments": ["segments"],
         "features": ["feature_bins"],
         "histograms and chi-square": ["_histograms", "_chi_square"],
         "distribution prior": ["distribution_saliency"],
         "propagation": ["propagate"],
-        "sigmoid and bilateral filter": ["sigmoid", "bilateral"],
+        "sigmoid and bilateral filter": ["sigmoid", "smoothed"],
     },
 }
 
@@ -61,7 +61,7 @@ def rates(paths: list[Path], verdicts: Verdicts) -> None:
     print(f"OpenCV: {1000 * total['opencv'] / len(paths):.1f} ms a photo")
     for name in (*_EVERY, "refine"):
         detail = f"{1000 * total[name] / len(paths):.2f} ms"
-        verdicts.at_least(f"{name} / OpenCV", total["opencv"] / total[name], 4 if name == "dsps" else 2, detail)
+        verdicts.at_least(f"{name} / OpenCV", total["opencv"] / total[name], _TARGETS.get(name, 2), detail)
     detail = f"{1000 * total['all'] / len(paths):.1f} ms"
     verdicts.at_most(
         "all / the sum of its parts", total["all"] / sum(total[name] for name in _EVERY), 1, detail
@@ -96,7 +96,6 @@ def stages(paths: list[Path], _: Verdicts) -> None:
         spent: Counter[str] = Counter()
         for (file, _line, function), timings in pstats.Stats(profile).stats.items():  # type: ignore[attr-defined]
             spent[function] += timings[3] * ("saliency_lib" in file)
-        spent["superpixels"] -= spent["lab"]  # the first segmentation asks for the colours
         shares = {stage: sum(spent[function] for function in group) / total for stage, group in groups.items()}
         shares["the rest"] = 1 - sum(shares.values())
         print_table([name, "share"], [(stage, f"{share:.0%}") for stage, share in shares.items()])

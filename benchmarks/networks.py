@@ -1,12 +1,23 @@
-"""`net` and `net_large`: their rate against u2netp's forward pass on one thread, and their memory in a job."""
+"""`net` and `net_large`: their rate against u2netp's forward pass on one thread and in a job, and memory."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 import saliency_lib
-from benchmarks.common import Verdicts, arguments, files_in, link_many, read, seconds, seconds_for_each
+from benchmarks.common import (
+    SALJOB,
+    Verdicts,
+    arguments,
+    command,
+    files_in,
+    link_many,
+    read,
+    seconds,
+    seconds_for_each,
+)
 from benchmarks.scale import watched
 from saliency_lib.learned.runtime import open_session
 
@@ -14,12 +25,19 @@ _TURNS = 8  # we and the peer take turns, so that both meet the same machine
 _PHOTOS_A_TURN, _TARGETS = {"net": 30, "net_large": 3}, {"net": 30, "net_large": 2}
 
 
-def rates(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
+def forward_pass(u2netp: Path) -> Callable[[], float]:
+    """What times one, in seconds."""
     peer = open_session(u2netp.read_bytes())
     feed = {peer.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 320, 320), np.float32)}
+    peer.run(None, feed)
+    return lambda: seconds(peer.run, None, feed)
+
+
+def rates(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
+    peer = forward_pass(u2netp)
     spent: dict[str, list[float]] = {name: [] for name in ("u2netp", *_TARGETS)}
     for turn in range(1 + _TURNS):
-        spent["u2netp"].append(seconds(peer.run, None, feed))
+        spent["u2netp"].append(peer())
         for name, count in _PHOTOS_A_TURN.items():
             photos = [read(paths[(turn * count + i) % len(paths)]) for i in range(count)]
             spent[name].append(seconds_for_each(getattr(saliency_lib, name), photos) / count)
@@ -29,6 +47,20 @@ def rates(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
         verdicts.at_least(
             f"{name}, photo to map / u2netp's forward pass", mean["u2netp"] / mean[name], target, detail
         )
+
+
+def in_a_job(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
+    def run(count: int) -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            photos = link_many(paths, Path(scratch, "photos"), count)
+            return command(*SALJOB, "run", photos, "--method", "net", "--out", f"{photos}.zarr", "--workers", 2)
+
+    peer = forward_pass(u2netp)
+    before = [peer() for _ in range(_TURNS)]
+    each = 2 * (run(5000) - run(10)) / (5000 - 10)
+    theirs = float(np.mean(before + [peer() for _ in range(_TURNS)]))
+    detail = f"{1000 * each:.1f} against {1000 * theirs:.0f} ms"
+    verdicts.at_least("a net worker, file to stored map / u2netp's forward pass", theirs / each, 24, detail)
 
 
 def memory(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
@@ -41,7 +73,7 @@ def memory(paths: list[Path], u2netp: Path, verdicts: Verdicts) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rates, memory)}
+    parts = {part.__name__: part for part in (rates, in_a_job, memory)}
     given = arguments(__doc__, "a data set, with images/", list(parts), u2netp="u2netp.onnx, with any weights")
     verdicts = Verdicts()
     for part in given.only:

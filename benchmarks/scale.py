@@ -1,11 +1,13 @@
 """The job at 100,000 and 1,000,000 images: hard links to small pictures, and a trivial method."""
 
 import subprocess
+import tarfile
 import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -19,6 +21,7 @@ from benchmarks.job import large_photo
 
 TRIVIAL = "benchmarks.trivial:red"
 _THUMBNAIL = (32, 24)
+_SHARD_IMAGES = 10_000  # as img2dataset writes them
 
 
 @dataclass
@@ -82,15 +85,22 @@ class Bench:
         return self.run(count)
 
 
+def check_growth(kind: str, smaller: Usage, larger: Usage, verdicts: Verdicts) -> None:
+    verdicts.at_most(f"driver and scheduler at 1,000,000 {kind}, GB", larger.driver_bytes / 1e9, 1)
+    ratio, detail = (
+        larger.seconds / smaller.seconds / 10,
+        f"{larger.seconds:.0f} s against {smaller.seconds:.1f} s",
+    )
+    verdicts.at_most(f"time per image {kind}, 1,000,000 / 100,000", ratio, 1.1, detail)
+
+
 def million(bench: Bench) -> None:
     _, smaller, larger = (bench.first_run(count) for count in (1000, 100_000, 1_000_000))
     verdicts, store = bench.verdicts, bench.store(1_000_000)
-    verdicts.at_most("driver and scheduler at 1,000,000, GB", larger.driver_bytes / 1e9, 1)
+    check_growth("loose", smaller, larger, verdicts)
     _, early, *_, late = (part.max() for part in np.array_split(larger.worker_bytes, 10))
     verdicts.at_most("worker memory, last tenth / second", late / early, 1.1, f"{late / 1e6:.0f} MB")
     verdicts.at_most("files per 1000 maps", sum(path.is_file() for path in store.rglob("*")) / 1000, 50)
-    detail = f"{larger.seconds:.0f} s against {smaller.seconds:.1f} s"
-    verdicts.at_most("time per image, 1,000,000 / 100,000", larger.seconds / smaller.seconds / 10, 1.3, detail)
 
     def read_one(count: int) -> float:
         names = [f"{i // 1000:04}/{i:07}.jpg" for i in np.random.default_rng(0).integers(count, size=50)]
@@ -100,6 +110,19 @@ def million(bench: Bench) -> None:
 
     few, many = read_one(1000), read_one(1_000_000)
     verdicts.at_most("open and read one map, 1,000,000 / 1000", many / few, 2, f"{1000 * many:.1f} ms")
+
+
+def million_in_shards(bench: Bench) -> None:
+    shard = bench.scratch / "shard.tar"
+    with tarfile.open(shard, "w", dereference=True) as archive:
+        for i, path in zip(range(_SHARD_IMAGES), cycle(bench.small["images"])):
+            archive.add(path, f"{i:09}.jpg")
+
+    def run(count: int) -> Usage:
+        shards = link_many([shard], bench.scratch / f"shards{count}", count // _SHARD_IMAGES)
+        return watched("run", shards, "--method", TRIVIAL, "--out", f"{shards}.zarr", "--workers", 2)
+
+    check_growth("in shards", run(100_000), run(1_000_000), bench.verdicts)
 
 
 def idle_run(bench: Bench) -> None:
@@ -138,7 +161,7 @@ def commands(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (million, idle_run, long_tail, commands)}
+    parts = {part.__name__: part for part in (million, million_in_shards, idle_run, long_tail, commands)}
     given = arguments(__doc__, "a data set, with images/ and masks/", list(parts))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(given.data, Path(scratch))
