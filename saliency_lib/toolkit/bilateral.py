@@ -1,11 +1,12 @@
 """A fast joint bilateral filter, which also carries a map to a larger size (Kopf et al. 2007)."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy import uint32 as at
 
-from saliency_lib.arrays import Bytes, Floats, resize
+from saliency_lib.arrays import Bytes, Floats, Ints, resize
 from saliency_lib.jit import kernel, read_only
 
 _BAND_PIXELS = 1 << 19
@@ -33,42 +34,70 @@ def upsample(
     """
     height, width, _ = guide.shape
     entries = np.array([*small_guide.transpose(2, 0, 1), saliency], np.float32, order="C")
-    pixels = read_only(guide.reshape(height, -1))
+    pixels, falloff = read_only(guide.reshape(height, -1)), np.float32(colour_scale**2)
+    own_row, y_weight = _down(height, saliency.shape[0])
+    across = _across(width, saliency.shape[1])
+    scratch = np.empty((3, 4, len(across[0])), np.float32), np.empty((3, width), np.float32)
     step = max(1, _BAND_PIXELS // width)
     for top in range(0, height, step):
-        bottom = min(top + step, height)
-        yield slice(top, bottom), _upsample_band(entries, pixels, top, bottom, float(colour_scale))
+        rows = slice(top, min(top + step, height))
+        band = np.empty((rows.stop - top, width), np.float32)
+        _fill(band, pixels[rows], entries, falloff, own_row[rows], y_weight[rows], *across, *scratch)
+        yield rows, band
+
+
+@lru_cache(64)
+def _down(height: int, rows: int) -> tuple[Ints, Floats]:
+    """Each pixel row's own row of entries, and (H, 3) weights of that and its neighbours, by row modulo 3."""
+    place = (np.arange(height)[:, None] + 0.5) * rows / height
+    own = place.astype(np.int64)
+    near = own - 1 + (np.arange(3) - own + 1) % 3
+    return own.ravel(), _tent(place - near) * ((near >= 0) & (near < rows))
+
+
+@lru_cache(64)
+def _across(width: int, columns: int) -> tuple[Ints, Floats]:
+    """The column of entries for each pixel column and a cell beyond either end, and (3, W) weights."""
+    cell_width = (width + columns // 2) // columns
+    place = (np.arange(-cell_width, width + cell_width) + 0.5) * columns / width
+    column_at = place.clip(0, columns - 1).astype(np.uint32)
+    near = np.array([column_at[side * cell_width :][:width] for side in range(3)])
+    return column_at, _tent(place[cell_width:][:width] - near)
+
+
+def _tent(past_entry: Floats) -> Floats:
+    """The weight of an entry for a pixel this many entries past its near edge."""
+    return np.maximum(1.5 - np.abs(past_entry - 0.5), 0).astype(np.float32)
 
 
 @kernel
-def _upsample_band(entries: Floats, pixels: Bytes, top: int, bottom: int, colour_scale: float) -> Floats:
-    _, rows, columns = entries.shape
-    height, width = pixels.shape[0], pixels.shape[1] // 3
-    # Entries are spread out to one per pixel column, so that the sums run along whole rows.
-    cell_width = (width + columns // 2) // columns
-    padded = width + 2 * cell_width
-    column_at = np.empty(padded, np.int32)
-    for x in range(padded):
-        column_at[x] = min(max(int((x - cell_width + 0.5) * columns / width), 0), columns - 1)
-    x_weight = np.empty((3, width), np.float32)
-    for side in range(3):
-        for x in range(width):
-            x_weight[side, x] = _tent((x + 0.5) * columns / width - column_at[x + side * cell_width])
-    spread = np.empty((3, 4, padded), np.float32)  # a ring of three rows of entries
-    spread_up_to = int((top + 0.5) * rows / height) - 1
+def _fill(
+    band: Floats,
+    pixels: Bytes,
+    entries: Floats,
+    falloff: np.float32,
+    own_row: Ints,
+    y_weight: Floats,
+    column_at: Ints,
+    x_weight: Floats,
+    spread: Floats,
+    colour: Floats,
+) -> None:
+    """`spread` is a ring of three rows of entries, with one per pixel column: sums then run along rows.
 
-    band = np.empty((bottom - top, width), np.float32)
-    colour, y_weight = np.empty((3, width), np.float32), np.empty(3, np.float32)
-    falloff = np.float32(colour_scale**2)
-    for y in range(top, bottom):
-        place = (y + 0.5) * rows / height
-        for row in range(int(place) - 1, int(place) + 2):
-            y_weight[row % 3] = _tent(place - row) if 0 <= row < rows else 0
-            if row >= spread_up_to:
-                spread_up_to, nearest = row + 1, at(min(max(row, 0), rows - 1))
-                for x in range(padded):
-                    for channel in range(4):
-                        spread[row % 3, channel, x] = entries[channel, nearest, at(column_at[x])]
+    A network's first run waits for this kernel alone to compile. So it allocates nothing and calls nothing,
+    not even `min`, which together would more than double that time.
+    """
+    height, width = band.shape
+    cell_width, last_row = (column_at.size - width) // 2, entries.shape[1] - 1
+    next_row = own_row[0] - 1
+    for y in range(height):
+        for row in range(next_row, own_row[y] + 2):
+            source = at(0 if row < 0 else last_row if row > last_row else row)
+            for x in range(column_at.size):
+                for channel in range(4):
+                    spread[row % 3, channel, x] = entries[channel, source, column_at[x]]
+        next_row = own_row[y] + 2
         for x in range(width):
             for channel in range(3):
                 colour[channel, x] = pixels[y, 3 * x + channel]
@@ -80,17 +109,11 @@ def _upsample_band(entries: Floats, pixels: Bytes, top: int, bottom: int, colour
                     i = np.uint64(x + side * cell_width)
                     apart = falloff
                     for channel in range(3):
-                        apart += (colour[channel, x] - spread[ring, channel, i]) ** 2
+                        difference = colour[channel, x] - spread[ring, channel, i]
+                        apart += difference * difference
                     weight = x_weight[side, x] / (apart * apart)
                     row_weights += weight
                     row_weighted += weight * spread[ring, 3, i]
-                weights += y_weight[ring] * row_weights
-                weighted += y_weight[ring] * row_weighted
-            band[y - top, x] = min(weighted / weights, np.float32(1))
-    return band
-
-
-@kernel
-def _tent(past_entry: float) -> float:
-    """The weight of an entry for a pixel this many entries past its near edge."""
-    return max(1.5 - abs(past_entry - 0.5), 0.0)
+                weights += y_weight[y, ring] * row_weights
+                weighted += y_weight[y, ring] * row_weighted
+            band[y, x] = weighted / weights if weighted < weights else np.float32(1)
