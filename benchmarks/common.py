@@ -78,6 +78,14 @@ def link_many(originals: Sequence[Path], folder: Path, count: int) -> Path:
     return folder
 
 
+def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4000)) -> Path:
+    """A JPEG with a camera's grain, enlarged from a small photo."""
+    pixels = cv2.resize(read(photos[0]), size, interpolation=cv2.INTER_CUBIC)
+    grain = np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
+    Image.fromarray(cv2.add(pixels, grain)).save(path, quality=90)
+    return path
+
+
 @contextmanager
 def peer(name: str, requirement: str) -> Iterator[Callable[[Any], Any]]:
     """Calls a function of peers.py in an environment of its own, since the peers' packages clash with ours."""

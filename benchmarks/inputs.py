@@ -7,14 +7,15 @@ from pathlib import Path
 from PIL import Image
 
 import saljob
-from benchmarks.common import arguments, seconds
-from benchmarks.job import Bench, large_photo
+from benchmarks.common import arguments, large_photo, seconds
+from benchmarks.job import Bench
 
 _LARGE_PHOTOS, _SMALL_PHOTOS, _SHARDS = 40, 2000, 4
 
 
 def profiles(bench: Bench, profile: bytes) -> None:
-    photo, took = Image.open(large_photo(bench.photos, bench.scratch / "large.jpg", (4000, 3000))), []
+    photo = Image.open(large_photo(bench.photos, bench.scratch / "large.jpg", (4000, 3000)))
+    took = []
     start_up = bench.start_up(workers=1)
     for number, tag in enumerate((None, profile)):
         photo.save(path := bench.scratch / f"{number}.jpg", quality=90, icc_profile=tag)

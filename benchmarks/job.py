@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import median
 
 import cv2
-import numpy as np
 from numcodecs import Zstd
 from PIL import Image
 
@@ -21,6 +20,7 @@ from benchmarks.common import (
     arguments,
     command,
     files_in,
+    large_photo,
     link_many,
     read,
     seconds,
@@ -34,9 +34,13 @@ _METHODS = ("w2ms", "dsp", "net")
 
 class Bench:
     def __init__(self, data: Path, scratch: Path) -> None:
-        self.scratch, self.verdicts, self._numbers = scratch, Verdicts(), itertools.count()
-        self.photos, self.masks = files_in(data / "images"), files_in(data / "masks")
-        self.many, self.ten = self.linked(self.photos, _PHOTOS), self.linked(self.photos, 10)
+        self.scratch = scratch
+        self.verdicts = Verdicts()
+        self._numbers = itertools.count()
+        self.photos = files_in(data / "images")
+        self.masks = files_in(data / "masks")
+        self.many = self.linked(self.photos, _PHOTOS)
+        self.ten = self.linked(self.photos, 10)
 
     def fresh(self) -> Path:
         return self.scratch / str(next(self._numbers))
@@ -69,9 +73,12 @@ def throughput(bench: Bench) -> None:
 
     for method, run in itertools.product(_METHODS, (through_command, through_python)):
         start_up = median(run(bench.ten, method) for _ in range(3))
-        before, took, after = bare_rate(method), run(bench.many, method), bare_rate(method)
+        before = bare_rate(method)
+        took = run(bench.many, method)
+        after = bare_rate(method)
         rate, loop = (_PHOTOS - 10) / (took - start_up), (before + after) / 2
-        what, detail = f"{method} {run.__name__} / two bare loops", f"{rate:.0f} photos/s; the loop {loop:.0f}"
+        what = f"{method} {run.__name__} / two bare loops"
+        detail = f"{rate:.0f} photos/s; the loop {loop:.0f}"
         bench.verdicts.at_least(what, rate / (_WORKERS * loop), 0.88, detail)
 
 
@@ -80,14 +87,6 @@ def with_masks(bench: Bench) -> None:
     bench.start_up("--masks", masks)
     ratio = bench.run(bench.many, "--masks", masks) / bench.run(bench.many)
     bench.verdicts.at_most("w2ms with masks / without", ratio, 1.5)
-
-
-def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4000)) -> Path:
-    """A JPEG with a camera's grain, enlarged from a small photo."""
-    pixels = cv2.resize(read(photos[0]), size, interpolation=cv2.INTER_CUBIC)
-    grain = np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
-    Image.fromarray(cv2.add(pixels, grain)).save(path, quality=90)
-    return path
 
 
 def large_photos(bench: Bench) -> None:

@@ -103,7 +103,8 @@ def stages(paths: list[Path], _: Verdicts) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (rates, unusual_pictures, stages)}
-    given, verdicts = arguments(__doc__, "a data set, with images/", list(parts)), Verdicts()
+    given = arguments(__doc__, "a data set, with images/", list(parts))
+    verdicts = Verdicts()
     for part in given.only:
         parts[part](files_in(given.data / "images"), verdicts)
     verdicts.exit()

@@ -11,8 +11,16 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 import saljob
-from benchmarks.common import Verdicts, arguments, files_in, link_many, peer, read, seconds_for_each
-from benchmarks.job import large_photo
+from benchmarks.common import (
+    Verdicts,
+    arguments,
+    files_in,
+    large_photo,
+    link_many,
+    peer,
+    read,
+    seconds_for_each,
+)
 from benchmarks.scale import watched
 from saliency_lib.arrays import Bools
 from saljob.commands.export.cutout import as_alpha, without_ghosts
@@ -33,10 +41,8 @@ def packshots(data: Path, scratch: Path, verdicts: Verdicts) -> None:
     for photo, mask in zip(files_in(data / "ASD/images"), files_in(data / "ASD/masks")):
         if 0.05 <= (truth := read(mask, "L") > 128).mean() <= 0.5 and len(truths) < _PACKSHOTS:
             ground = (random.uniform(215, 250) + random.uniform(-5, 5, 3)).astype(np.uint8)
-            pasted, zoom = (
-                np.where(truth[..., None], read(photo), ground),
-                (_PACKSHOT_PIXELS / truth.size) ** 0.5,
-            )
+            pasted = np.where(truth[..., None], read(photo), ground)
+            zoom = (_PACKSHOT_PIXELS / truth.size) ** 0.5
             large = cv2.resize(pasted, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
             Image.fromarray(large).save(scratch / f"packshots/{photo.stem}.jpg", quality=92)
             truths[photo.stem] = truth
@@ -46,10 +52,8 @@ def packshots(data: Path, scratch: Path, verdicts: Verdicts) -> None:
     for name, truth in truths.items():
         alpha = np.asarray(Image.open(scratch / f"cutouts/{name}.png").getchannel("A"))
         scores.append(iou(alpha > HALF, cv2.resize(truth * np.uint8(255), alpha.shape[::-1]) > HALF))
-    share, detail = (
-        float(np.mean(np.array(scores) >= 0.95)),
-        f"of {len(scores)}; mean IoU {np.mean(scores):.3f}",
-    )
+    share = float(np.mean(np.array(scores) >= 0.95))
+    detail = f"of {len(scores)}; mean IoU {np.mean(scores):.3f}"
     verdicts.at_least("share of cut-outs with an IoU of 0.95", share, 0.85, detail)
 
 
@@ -70,7 +74,8 @@ def crops(data: Path, scratch: Path, verdicts: Verdicts) -> None:
             ours, theirs = [], []
             for photo, alpha, truth in zip(photos, alphas, truths):
                 kept = truth[best_window(alpha, across / down)]
-                (height, width), summed = kept.shape, cv2.integral(truth.view(np.uint8))
+                (height, width) = kept.shape
+                summed = cv2.integral(truth.view(np.uint8))
                 every = summed[height:, width:] - summed[:-height, width:] - summed[height:, :-width]
                 every += summed[:-height, :-width]
                 x, y = np.minimum(smartcrop([photo, width, height]), np.array(every.shape[::-1]) - 1)
@@ -114,7 +119,8 @@ def speed(data: Path, scratch: Path, verdicts: Verdicts) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (packshots, crops, confidence, speed)}
-    given, verdicts = arguments(__doc__, "a folder with ASD and ECSSD", list(parts)), Verdicts()
+    given = arguments(__doc__, "a folder with ASD and ECSSD", list(parts))
+    verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as scratch:
         for part in given.only:
             parts[part](given.data, Path(scratch), verdicts)

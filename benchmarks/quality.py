@@ -68,7 +68,8 @@ def given_maps(folder: Path, name: str) -> list[Bytes]:
 
 
 def measure(folder: Path, method: str, changes: dict[str, Any], *coarse: list[Bytes]) -> Result:
-    function, inputs = getattr(saliency_lib, method), list(zip(load(folder)[0], *coarse))
+    function = getattr(saliency_lib, method)
+    inputs = list(zip(load(folder)[0], *coarse))
     function(*inputs[0], **changes)
     started = time.perf_counter()
     maps = [to_bytes(function(*each, **changes)) for each in inputs]
@@ -142,8 +143,10 @@ def fidelity(data: Path, verdicts: Verdicts) -> None:
     variants: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in ("rc", "gs", "mr", "rbd", "sf")]
     rows = []
     for method, changes in [*variants, ("sf", {"normalise": False})]:
-        folder, name = data / ("ECSSD" if method == "rc" else "PASCAL-S"), label(method, changes)
-        maps, ours = given_maps(folder, method.upper()), measure(folder, method, changes)
+        folder = data / ("ECSSD" if method == "rc" else "PASCAL-S")
+        name = label(method, changes)
+        maps = given_maps(folder, method.upper())
+        ours = measure(folder, method, changes)
         theirs = scores_of(folder, maps)
         correlation = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(ours.maps, maps)])
         verdicts.at_least(f"{name} max_f_pr - theirs", ours.scores["max_f_pr"] - theirs["max_f_pr"], -0.015)
@@ -156,7 +159,8 @@ def fidelity(data: Path, verdicts: Verdicts) -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (ranking, refinement, fidelity)}
-    given, verdicts = arguments(__doc__, f"a folder with {', '.join(SETS)}", list(parts)), Verdicts()
+    given = arguments(__doc__, f"a folder with {', '.join(SETS)}", list(parts))
+    verdicts = Verdicts()
     for part in given.only:
         parts[part](given.data, verdicts)
     verdicts.exit()

@@ -16,8 +16,7 @@ import psutil
 from PIL import Image
 
 import saljob
-from benchmarks.common import SALJOB, Verdicts, arguments, command, files_in, link_many, seconds
-from benchmarks.job import large_photo
+from benchmarks.common import SALJOB, Verdicts, arguments, command, files_in, large_photo, link_many, seconds
 
 TRIVIAL = "benchmarks.trivial:red"
 _THUMBNAIL = (32, 24)
@@ -62,7 +61,9 @@ def watched(*words: object) -> Usage:
 
 class Bench:
     def __init__(self, data: Path, scratch: Path) -> None:
-        self.scratch, self.verdicts, self.photos = scratch, Verdicts(), files_in(data / "images")
+        self.scratch = scratch
+        self.verdicts = Verdicts()
+        self.photos = files_in(data / "images")
         self.small: dict[str, list[Path]] = {"images": [], "masks": []}
         for kind, originals in self.small.items():
             for path in files_in(data / kind)[:100]:
@@ -87,10 +88,8 @@ class Bench:
 
 def check_growth(kind: str, smaller: Usage, larger: Usage, verdicts: Verdicts) -> None:
     verdicts.at_most(f"driver and scheduler at 1,000,000 {kind}, GB", larger.driver_bytes / 1e9, 1)
-    ratio, detail = (
-        larger.seconds / smaller.seconds / 10,
-        f"{larger.seconds:.0f} s against {smaller.seconds:.1f} s",
-    )
+    ratio = larger.seconds / smaller.seconds / 10
+    detail = f"{larger.seconds:.0f} s against {smaller.seconds:.1f} s"
     verdicts.at_most(f"time per image {kind}, 1,000,000 / 100,000", ratio, 1.1, detail)
 
 
@@ -136,7 +135,8 @@ def idle_run(bench: Bench) -> None:
 
 
 def long_tail(bench: Bench) -> None:
-    folder, large = link_many(bench.small["images"], bench.scratch / "mixed", 5000), bench.scratch / "large.jpg"
+    folder = link_many(bench.small["images"], bench.scratch / "mixed", 5000)
+    large = bench.scratch / "large.jpg"
     link_many([large_photo(bench.photos, large)], folder / "z", 150)  # together, and last
     usage = watched("run", folder, "--method", "dsp", "--out", f"{folder}.zarr", "--workers", 2)
     bench.verdicts.at_least("busy cores of 2, thumbnails then 24 MP photos", usage.busy_cores, 1.8)
@@ -144,7 +144,9 @@ def long_tail(bench: Bench) -> None:
 
 def commands(bench: Bench) -> None:
     for count in (100, 100_000):
-        made, store, masks = bench.first_run(count).seconds, bench.store(count), bench.folder(count, "masks")
+        made = bench.first_run(count).seconds
+        store = bench.store(count)
+        masks = bench.folder(count, "masks")
         evaluation = ["eval", store, "--masks", masks, "--workers", 2]
         timings = {
             "status": ["status", store],

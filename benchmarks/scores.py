@@ -12,7 +12,8 @@ def tally(pairs: list[tuple[Bytes, Bytes]]) -> Tally:
 
 
 def main(data: Path) -> None:
-    verdicts, masks = Verdicts(), {path.stem: path for path in files_in(data / "masks")}
+    verdicts = Verdicts()
+    masks = {path.stem: path for path in files_in(data / "masks")}
     with peer("pysodmetrics", "pysodmetrics==1.6.2") as pysodmetrics:
         for folder in files_in(data / "maps"):
             paths = [(path, masks[path.stem]) for path in files_in(folder)]

@@ -39,7 +39,8 @@ def compare(evaluate: Callable[[str, str], float], data: Path, stores: str, verd
 
 
 if __name__ == "__main__":
-    data, verdicts = arguments(__doc__, "a folder of data sets, each with images/ and masks/").data, Verdicts()
+    data = arguments(__doc__, "a folder of data sets, each with images/ and masks/").data
+    verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as stores:
         made = saljob.run(f"{data}/{{set}}/images", _METHODS, f"{stores}/{{set}}.zarr")
         saljob.run(data / min(made["sets"]) / "images", "ft", f"{stores}/two", limit=2)

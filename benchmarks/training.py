@@ -18,10 +18,8 @@ _SHAPE = (240, 320)
 
 def composed_task(folder: Path, count: int, seed: int) -> tuple[Path, Path]:
     """Find the patch of gravel, and not the bright disc that catches the eye, on a window of some photo."""
-    random, photos = (
-        np.random.default_rng(seed),
-        [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()],
-    )
+    random = np.random.default_rng(seed)
+    photos = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
     gravel = np.dstack([data.gravel()] * 3)
     for part in ("images", "masks"):
         (folder / part).mkdir(parents=True)

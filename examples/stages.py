@@ -19,9 +19,10 @@ from saliency_lib.methods import dsp, w2ms
 from saliency_lib.parameters import Dsp, W2ms
 from saliency_lib.pictures.picture import Picture
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
-from saliency_lib.toolkit.histograms import chi_square, smoothed_gradient
+from saliency_lib.toolkit.histograms import chi_square
 from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, superpixels
+from saliency_lib.toolkit.texture import smoothed_gradient
 from saljob.commands.export.look import Look
 from saljob.commands.export.render import drawn
 
@@ -30,7 +31,9 @@ Panels = dict[str, np.ndarray]
 
 
 def w2ms_stages(photo: Photo) -> list[Panels]:
-    regions, whole, photo = superpixels(photo, 256, 30, at_half=True), photo, photo.half
+    regions = superpixels(photo, 256, 30, at_half=True)
+    whole = photo
+    photo = photo.half
     distance = wasserstein(fit_gaussians(photo.lab, regions))
     membership = w2ms.soft_clusters(distance, 64)
     cues = [
@@ -58,7 +61,8 @@ def w2ms_stages(photo: Photo) -> list[Panels]:
 
 def dsp_stages(photo: Photo) -> list[Panels]:
     regions = superpixels(photo, 400, at_half=True)
-    distance, seeds = chi_square(photo, regions), dsp.background_seeds(photo, regions, Dsp())
+    distance = chi_square(photo, regions)
+    seeds = dsp.background_seeds(photo, regions, Dsp())
     coarse = dsp.coarse_map(photo, regions, Dsp())
     sinks = dsp.centre_weighted(coarse, regions) == 0
     return [
@@ -80,7 +84,8 @@ def dsp_stages(photo: Photo) -> list[Panels]:
 
 
 def outputs(rgb: Bytes) -> Panels:
-    saliency, picture = to_bytes(saliency_lib.net(rgb)), Picture(rgb, None, rgb.shape[:2])
+    saliency = to_bytes(saliency_lib.net(rgb))
+    picture = Picture(rgb, None, rgb.shape[:2])
     return {
         "photo": rgb,
         "w2ms": saliency_lib.w2ms(rgb),

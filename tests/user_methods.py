@@ -34,9 +34,8 @@ def faulty(rgb):
         hoard = [np.ones(10**7) for _ in range(25)]
         time.sleep(len(hoard))
     if fault == "sleep":
-        subprocess.run(
-            ["sleep", "600"]
-        )  # it inherits the pipes, so a test would hang if it outlived the method
+        # It inherits the pipes, so a test would hang if it outlived the method.
+        subprocess.run(["sleep", "600"])
     if fault == "spin":
         re.match("(a+)+$", "a" * 60 + "b")  # never lets go of the interpreter's lock
     results = {"shape": red(rgb).T, "nan": red(rgb) * np.nan, "range": rgb[..., 0], "none": None}

@@ -107,11 +107,11 @@ def grouped_failures(failures: list[Failure]) -> dict[tuple[str, str], list[str]
 
 
 def failure_lines(failures: list[Failure], methods: int) -> list[str]:
-    return [
-        f"Failed: {image}{which}: {reason}"
-        for (image, reason), labels in grouped_failures(failures).items()
-        for which in ["" if len(labels) == methods else f" ({', '.join(labels)})"]
-    ]
+    lines = []
+    for (image, reason), labels in grouped_failures(failures).items():
+        which = "" if len(labels) == methods else f" ({', '.join(labels)})"
+        lines.append(f"Failed: {image}{which}: {reason}")
+    return lines
 
 
 def kind_of(reason: str) -> str:
@@ -127,9 +127,8 @@ def counted_kinds(kinds: Mapping[str, int]) -> str:
     """Such as "40 with no extension, 2 .tar"."""
     most = sorted(kinds, key=lambda kind: (-kinds[kind], kind))
     rest = sum(kinds[kind] for kind in most[_NAMED_KINDS:])
-    return ", ".join(
-        [*(f"{kinds[kind]:,} {kind}" for kind in most[:_NAMED_KINDS]), *[f"{rest:,} more"] * bool(rest)]
-    )
+    named = ", ".join(f"{kinds[kind]:,} {kind}" for kind in most[:_NAMED_KINDS])
+    return f"{named}, {rest:,} more" if rest else named
 
 
 def remarks(summary: Summary, examples: int = 5) -> list[str]:

@@ -113,7 +113,8 @@ def propagate(
     sends, start = np.ones(regions.count, bool), coarse
     if parameters.sinks:
         weighted = centre_weighted(coarse, regions, parameters.sink_level)
-        sends, start = weighted > 0, weighted if parameters.weighted_seeds else coarse
+        sends = weighted > 0
+        start = weighted if parameters.weighted_seeds else coarse
     seeds = start * degree**parameters.degree_power
     sent = weights[sends] * np.float32(_ALPHA)
     system = GraphSystem(degree[sends], sent.compress(sends, axis=1), hubs=background[sends])
@@ -139,5 +140,6 @@ def sigmoid(saliency: Floats) -> Floats:
 
 
 def propagated(photo: Photo, regions: Regions, coarse: Floats, parameters: p.Ranking) -> Floats:
-    distance, background = distances(photo, regions, parameters), background_seeds(photo, regions, parameters)
+    distance = distances(photo, regions, parameters)
+    background = background_seeds(photo, regions, parameters)
     return regions.paint(propagate(coarse, regions, distance, background, parameters))

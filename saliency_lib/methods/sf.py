@@ -24,6 +24,7 @@ def sf(photo: Photo, parameters: Sf) -> Floats:
     uniqueness = weighted_mean(near, unlike)
     distribution = spatial_variance(alike, regions.position)
     if not parameters.normalise:
-        uniqueness, distribution = uniqueness * degrees(near), distribution * degrees(alike)
+        uniqueness = uniqueness * degrees(near)
+        distribution = distribution * degrees(alike)
     saliency = unit_range(uniqueness) * decay(unit_range(distribution), _DISTRIBUTION_RATE)
     return unit_range(bilateral(regions.paint(saliency), photo.rgb, _UPSAMPLING_CELL, _UPSAMPLING_COLOUR))

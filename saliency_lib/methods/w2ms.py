@@ -42,10 +42,8 @@ def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
     contrast = unit_range(local_contrast(regions, distance, parameters.surround))
     if parameters.flow:
         flow = saliency_flow(regions, distance, membership, parameters)
-        compact, contrast = (
-            unit_range(flow(compact)) if parameters.global_flow else compact,
-            unit_range(flow(contrast)),
-        )
+        compact = unit_range(flow(compact)) if parameters.global_flow else compact
+        contrast = unit_range(flow(contrast))
     return unit_range(compact * contrast)
 
 
@@ -68,7 +66,8 @@ def _surprise(responsibility: Floats, exemplars: Ints) -> Floats:
     is_member = np.ones(count, np.bool_)
     for region in exemplars:
         is_member[region] = False
-    surprise, others = np.empty((clusters, count), np.float32), max(count - clusters, 1)
+    surprise = np.empty((clusters, count), np.float32)
+    others = max(count - clusters, 1)
     for k, sent in enumerate(responsibility):
         low, high = np.float32(1e30), np.float32(-1e30)
         for i in range(count):

@@ -55,7 +55,9 @@ def score(saliency: NDArray[Any], truth: Truth) -> ImageScores:
     np.cumsum(classes, axis=1, out=below[:, 1:])
     tn, fn = below[:, lowest_level]
     counts = Confusion(tp=truth.area - fn, fp=saliency.size - truth.area - tn, fn=fn, tn=tn)
-    precision, recall, fall_out = counts.precision(), counts.recall(), counts.false_positive_rate()
+    precision = counts.precision()
+    recall = counts.recall()
+    fall_out = counts.false_positive_rate()
     f, e = f_measure(precision, recall), counts.enhanced_alignment()
 
     has_auc = 0 < truth.area < saliency.size

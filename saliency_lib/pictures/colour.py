@@ -31,7 +31,8 @@ def to_srgb(profile: bytes | None, channels: int) -> Callable[[Bytes], Bytes] | 
     if not profile:
         return None
     with suppress(OSError, ImageCms.PyCMSError):
-        mode, source = _MODES[channels], ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        mode = _MODES[channels]
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         # Without the cache of its last pixel, threads can share a transform.
         transform = ImageCms.buildTransform(
             source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE

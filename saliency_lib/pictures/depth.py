@@ -21,7 +21,8 @@ def eight_bit(values: NDArray[Any]) -> Bytes:
         return values
     if values.dtype.kind == "u":
         top = values.max()
-        low, high = 0.0, float(next((white for white in _WHITES if top <= white), top))
+        low = 0.0
+        high = float(next((white for white in _WHITES if top <= white), top))
         scaled = values.astype(np.float32)
     else:
         scaled, low, high = _with_gaps_filled(values)

@@ -34,7 +34,8 @@ def upsample(
     """
     height, width, _ = guide.shape
     entries = np.array([*small_guide.transpose(2, 0, 1), saliency], np.float32, order="C")
-    pixels, falloff = read_only(guide.reshape(height, -1)), np.float32(colour_scale**2)
+    pixels = read_only(guide.reshape(height, -1))
+    falloff = np.float32(colour_scale**2)
     own_row, y_weight = _down(height, saliency.shape[0])
     across = _across(width, saliency.shape[1])
     scratch = np.empty((3, 4, len(across[0])), np.float32), np.empty((3, width), np.float32)

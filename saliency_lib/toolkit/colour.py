@@ -37,7 +37,8 @@ def lab_bytes(planes: Floats) -> Bytes:
 @kernel
 def _lab_planes(rows: Bytes) -> Floats:
     height, width = rows.shape[0], rows.shape[1] // 3
-    planes, linear = np.empty((3, height, width), float32), np.empty((3, width), float32)
+    planes = np.empty((3, height, width), float32)
+    linear = np.empty((3, width), float32)
     for y in range(height):
         for x in range(width):
             for channel in range(3):

@@ -4,14 +4,13 @@ import cv2
 import numpy as np
 from numpy import uint32 as at
 
-from saliency_lib.arrays import Bytes, Floats, Ints, picked, resize, to_bytes
+from saliency_lib.arrays import Bytes, Floats, Ints, picked, resize
 from saliency_lib.jit import kernel, read_only
 from saliency_lib.toolkit.colour import lab_bytes
-from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, remembered
 from saliency_lib.toolkit.regions import Regions
+from saliency_lib.toolkit.texture import smoothed_gradient
 
-_SMOOTHINGS = (1, 0), (3, 0.75), (5, 1.25)  # sizes and σ
 BINS = 832  # CIELab 256, HSV 256, opponent colour 256, gradient 64
 
 # Each pixel is nudged by up to 0.3 of a bin before it is counted, except in opponent colour. Colours on
@@ -19,8 +18,6 @@ BINS = 832  # CIELab 256, HSV 256, opponent colour 256, gradient 64
 # The nudges repeat with this prime period.
 _PERIOD = 1021
 _NUDGES = np.random.RandomState(0).uniform(-0.3, 0.3, (9, _PERIOD)).astype(np.float32)
-_GAUSSIANS = np.array([np.pad(cv2.getGaussianKernel(n, sigma)[:, 0], 2 - n // 2) for n, sigma in _SMOOTHINGS])
-_SMOOTHING_SUM = _GAUSSIANS.T @ _GAUSSIANS  # as one filter
 
 
 def chi_square(
@@ -48,36 +45,6 @@ def feature_bins(photo: Photo, soft: bool, at_half: bool) -> Ints:
     texture = resize(smoothed_gradient((counted if at_half else photo.half).lab), counted.shape)
     lab, rgb = lab_bytes(counted.lab), read_only(counted.rgb)
     return _bins(lab.ravel(), hsv.ravel(), rgb.ravel(), texture.ravel(), _NUDGES * soft)
-
-
-def smoothed_gradient(lab: Floats) -> Bytes:
-    """(H, W, 3) gradient magnitudes of L, a and b, summed over three smoothings and each stretched to 0-255.
-
-    The planes `lab` are at half the picture's resolution and the result at a quarter, where the paper's σ of
-    1, 3 and 5 pixels become the averaging itself, 0.75 and 1.25.
-    """
-    smooth = (cv2.filter2D(plane, -1, _SMOOTHING_SUM) for plane in _halved_gradient(lab))
-    return np.asarray(cv2.merge([to_bytes(unit_range(np.asarray(plane, np.float32))) for plane in smooth]))
-
-
-@kernel
-def _halved_gradient(planes: Floats) -> Floats:
-    """Magnitudes of central differences, which are 0 across the border, summed over 2 × 2 pixels."""
-    channels, height, width = planes.shape
-    sums = np.zeros((channels, (height + 1) // 2, (width + 1) // 2), np.float32)
-    line = np.zeros(width + 1, np.float32)
-    for channel in range(channels):
-        for y in range(2 * sums.shape[1]):
-            row = min(y, height - 1)
-            step = int(0 < row < height - 1)
-            above, here, below = planes[channel, row - step], planes[channel, row], planes[channel, row + step]
-            for x in range(width - 2):
-                line[x + 1] = np.sqrt((here[x + 2] - here[x]) ** 2 + (below[x + 1] - above[x + 1]) ** 2)
-            line[0] = abs(below[0] - above[0])
-            line[width - 1] = line[width] = abs(below[-1] - above[-1])
-            for x in range(sums.shape[2]):
-                sums[channel, y // 2, x] += line[2 * x] + line[2 * x + 1]
-    return sums
 
 
 @kernel

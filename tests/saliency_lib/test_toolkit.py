@@ -16,6 +16,7 @@ from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 from saliency_lib.toolkit.segmentation import felzenszwalb, slic
 from saliency_lib.toolkit.sizes import working_shape
+from saliency_lib.toolkit.texture import smoothed_gradient
 from tests.scenes import blobs, scene
 
 SEEDS = range(4)
@@ -283,7 +284,7 @@ def test_unit_range_reaches_both_ends(seed):
 def test_smoothed_gradient_written_plainly(photo):
     lab = photo.sample.lab.astype(float)
     across, down = (ndimage.correlate1d(lab, [-1, 0, 1], axis, mode="mirror") for axis in (2, 1))
-    for ours, plane in zip(histograms.smoothed_gradient(photo.sample.lab).T, np.hypot(across, down)):
+    for ours, plane in zip(smoothed_gradient(photo.sample.lab).T, np.hypot(across, down)):
         small = measure.block_reduce(plane, 2)
         blurred = [
             ndimage.gaussian_filter(small, s, mode="mirror", radius=r) for s, r in ((0.75, 1), (1.25, 2))

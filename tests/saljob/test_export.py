@@ -27,7 +27,7 @@ def test_maps_keep_the_tree_and_pair_again(client, images, ready, tmp_path):
     maps = saljob.open(ready)["dsp"]
     for name, file in {"00.png": "00.png", "sub/a.jpg": "sub/a.jpg.png", "sub/a.png": "sub/a.png.png"}.items():
         assert np.array_equal(pixels(tmp_path / "out" / file), maps[name])
-    assert saljob.evaluate(ready, "out", client=client)["methods"]["dsp"]["scored"] == 9
+    assert saljob.evaluate(ready, "out", mask_level=128, client=client)["methods"]["dsp"]["scored"] == 9
 
 
 def test_masks_cutouts_overlays_and_boxes(images, masks, ready, tmp_path):

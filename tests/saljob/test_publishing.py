@@ -124,3 +124,12 @@ def test_a_shops_session(client, store, tmp_path):
     assert (
         list(rows[1].values())[2:-1] == pytest.approx(expected, rel=1e-3) and 0.8 < rows[1]["confidence"] <= 1
     )
+
+
+def test_a_report_in_an_exports_folder_adds_no_photo(client, images, masks, store):
+    saljob.run(images, "ft", store, client=client)
+    saljob.export(store, images / "out")
+    for _ in range(2):
+        summary = saljob.run(images, "ft", store, masks, report=images / "out", client=client)
+        assert summary["methods"]["ft"]["images"] == 6 and (images / "out/qualitative.png").exists()
+    assert saljob.export(store, images / "out")["methods"]["ft"]["reused"] == 6

@@ -117,12 +117,8 @@ def test_a_private_folder_of_the_same_name_is_never_used(hosts, images, tmp_path
     head, good, bad = hosts
     for name in ("out", "its own"):
         (tmp_path / name).mkdir()
-    hide = [
-        "sh",
-        "-c",
-        f'mount --bind "its own" {private} && exec "$@"',
-        "sh",
-    ]  # `ip netns exec` keeps mounts private
+    # `ip netns exec` keeps mounts private.
+    hide = ["sh", "-c", f'mount --bind "its own" {private} && exec "$@"', "sh"]
     with worker(good), worker(bad, *hide):
         wait_for_workers(head, 2)
         words = ["run", images, "--out", "out/store", "--scheduler", SCHEDULER]

@@ -51,7 +51,10 @@ def progress_display() -> Iterator[Callable[[int, int], None]]:
     bar = Progress(
         BarColumn(), "{task.description}", console=Console(stderr=True), auto_refresh=False, transient=True
     )
-    task, started, shown, finished = bar.add_task(""), time.monotonic(), -float("inf"), False
+    task = bar.add_task("")
+    started = time.monotonic()
+    shown = -float("inf")
+    finished = False
 
     def show(done: int, total: int) -> None:
         nonlocal shown, started, finished

@@ -1,7 +1,6 @@
 """Archives as folders. Workers list them, and a store keeps those tables, so that each is read through once."""
 
 import json
-import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,9 +18,7 @@ from saljob.engine.threads import Threads
 from saljob.errors import explain
 from saljob.hashing import digest, digest_json
 from saljob.storage.folder import File, Folder
-from saljob.storage.location import file_at, folder_at
-
-_ARCHIVE = re.compile(r"\.(zip|tar)(?=/|$)", re.IGNORECASE)
+from saljob.storage.location import archive_of, archives_on, file_at
 
 
 class Found(NamedTuple):
@@ -86,15 +83,13 @@ class Archives:
         for each, file in zip(archives, files):
             table, place = tables.pop(each.key), (folder, file.name)
             entries, problem = ([], table) if isinstance(table, str) else json.loads(zlib.decompress(table))
-            for inner, offset, size, more in entries:
+            for inner, offset, size, packing in entries:
                 if (name := f"{file.name}/{inner}").startswith(below):
-                    name, stamp = name[len(below) :], digest(b"%d %d" % (file.stamp, offset))
-                    yield Found(
-                        name,
-                        size,
-                        stamp,
-                        more if isinstance(more, str) else Member(name, place, offset, size, more),
+                    name = name[len(below) :]
+                    address = (
+                        packing if isinstance(packing, str) else Member(name, place, offset, size, packing)
                     )
+                    yield Found(name, size, digest(b"%d %d" % (file.stamp, offset)), address)
             if problem:
                 yield Found("" if below else file.name, 0, 0, problem)
 
@@ -103,7 +98,7 @@ class Archives:
         if archive := archive_of(home):
             members = self.within(archive, home)
         else:
-            paths = sorted({path for name in names for path in _archives_on(name)})
+            paths = sorted({path for name in names for path in archives_on(name)})
             members = self.members(home, list(filter(None, map(home.find, paths))))
         wanted = set(names)
         return {each.name: each for each in members if each.name in wanted}
@@ -122,16 +117,3 @@ class Archives:
     def within(self, archive: Folder, path: Folder) -> Iterator[Found]:
         file = file_at(archive)
         return self.members(archive.parent, [file] if file else [], archive.parent.prefix_of(path))
-
-
-def is_archive(name: str) -> bool:
-    return name[-4:].lower() in (".zip", ".tar")
-
-
-def archive_of(path: Folder) -> Folder | None:
-    """The archive that this path is, or leads into."""
-    return next(filter(file_at, map(folder_at, _archives_on(path.location))), None)
-
-
-def _archives_on(path: str) -> list[str]:
-    return [path[: found.end()] for found in _ARCHIVE.finditer(path)]

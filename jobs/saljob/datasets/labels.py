@@ -151,10 +151,8 @@ class _Found(NamedTuple):
     def of(cls, mask: Mask) -> "_Found":
         counts = _counts(mask.values)
         present = np.flatnonzero(counts)
-        top, is_soft = (
-            int(present[-1]),
-            mask.is_lossy or (len(present) > _MOST_LABELS and mask.kind != "labels"),
-        )
+        top = int(present[-1])
+        is_soft = mask.is_lossy or (len(present) > _MOST_LABELS and mask.kind != "labels")
         if is_soft:  # JPEG leaves whole areas a little off
             top = top // 2 + int(counts[top // 2 :].argmax()) if top < _VOID else top
             middle = np.flatnonzero(counts >= 10 * _SOLID * mask.values.size).tolist()

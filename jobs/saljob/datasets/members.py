@@ -44,11 +44,8 @@ class Member(NamedTuple):
         _, method, checksum = self.zipped
         try:
             data = stored[_ZIP_HEADER + sum(struct.unpack_from("<HH", stored, _ZIP_HEADER - 4)) :]
-            data = (
-                zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, self.size + 1)
-                if method
-                else data[: self.size]
-            )
+            inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+            data = inflater.decompress(data, self.size + 1) if method else data[: self.size]
         except (struct.error, zlib.error):
             data = b"?"
         if (len(data), zlib.crc32(data)) != (self.size, checksum):
@@ -60,20 +57,19 @@ def list_members(file: IO[bytes], is_zip: bool, on_each: Callable[[], None]) -> 
     """As many as can be found, and what is wrong with the archive if that is not all."""
     entries: dict[str, Entry] = {}  # of equal names, the last counts
     try:
-        for name, offset, size, more in _in_zip(file) if is_zip else _in_tar(file):
+        for name, offset, size, packing in _in_zip(file) if is_zip else _in_tar(file):
             on_each()
             name = posixpath.normpath(name).lstrip("/")
             if name.partition("/")[0] == "..":
-                more = "its name leads out of its archive"
+                packing = "its name leads out of its archive"
             elif size > LARGEST_MEMBER:
-                more = f"it unpacks to more than the limit of {LARGEST_MEMBER >> 20} MB"
-            entries[name] = name, offset, size, more
+                packing = f"it unpacks to more than the limit of {LARGEST_MEMBER >> 20} MB"
+            entries[name] = name, offset, size, packing
     except BadImage as error:
         return list(entries.values()), str(error)
     except (zipfile.BadZipFile, tarfile.TarError, ValueError, NotImplementedError):
-        return list(entries.values()), "the archive is cut short or damaged" + " after some files" * bool(
-            entries
-        )
+        where = " after some files" if entries else ""
+        return list(entries.values()), f"the archive is cut short or damaged{where}"
     return list(entries.values()), None
 
 
@@ -82,11 +78,11 @@ def _in_zip(file: IO[bytes]) -> Iterator[Entry]:
         members = sorted(archive.infolist(), key=lambda member: member.header_offset)
         ends = [*(member.header_offset for member in members[1:]), archive.start_dir]
     for member, end in zip(members, ends):
-        more: Any = [end - member.header_offset, member.compress_type, member.CRC]
+        packing: Any = [end - member.header_offset, member.compress_type, member.CRC]
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            more = "it is encrypted, or packed by a method other than deflate; make the zip again"
+            packing = "it is encrypted, or packed by a method other than deflate; make the zip again"
         if not member.is_dir():
-            yield member.filename.replace("\\", "/"), member.header_offset, member.file_size, more
+            yield member.filename.replace("\\", "/"), member.header_offset, member.file_size, packing
 
 
 def _in_tar(file: IO[bytes]) -> Iterator[Entry]:

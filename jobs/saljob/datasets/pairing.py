@@ -68,9 +68,8 @@ def pair(
     if same_names:
         match.settle(match.links(str, str))
     else:
-        match.settle(
-            match.links(str, stem, "the whole name")
-        )  # 01.jpg and 01.jpg.png, which settles equal stems
+        # 01.jpg and 01.jpg.png go first, which settles equal stems.
+        match.settle(match.links(str, stem, "the whole name"))
         match.settle(match.links(stem, str, "the whole name"))
         match.settle(match.links(stem, stem))
         match.settle(_loose_links(match))
@@ -94,7 +93,8 @@ class _Link(NamedTuple):
 class _Matching:
     def __init__(self, names: Names, partners: Names, called: str) -> None:
         self.names, self.partners, self._called = names, partners, called
-        self.open_names, self.open_partners = set(range(len(names))), set(range(len(partners)))
+        self.open_names = set(range(len(names)))
+        self.open_partners = set(range(len(partners)))
         self.pairing = Pairing(np.full(len(names), -1))
 
     def links(
@@ -108,7 +108,8 @@ class _Matching:
         return [_Link(i, j, rule) for i in claimants for j in candidates.get(name_key(self.names[i]), ())]
 
     def settle(self, links: list[_Link]) -> None:
-        per_name, per_partner = Counter(link.name for link in links), Counter(link.partner for link in links)
+        per_name = Counter(link.name for link in links)
+        per_partner = Counter(link.partner for link in links)
         partners_of, names_of = defaultdict(list), defaultdict(list)
         for i, j, rule in links:
             if per_name[i] > 1 or per_partner[j] > 1:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from saljob.errors import SaljobError
 from saljob.storage.folder import Location
-from saljob.storage.location import file_at, folder_at, text_of
+from saljob.storage.location import archive_of, file_at, folder_at, text_of
 
 SET = "{set}"
 Places = Location | Sequence[Location] | Mapping[str, Location]
@@ -37,13 +37,12 @@ def sets_of(places: Places, option: str) -> dict[str | None, str]:
             )
         else:
             found = {name: place_of(place, name)}
-        for each in found.keys() & sets.keys():
-            raise SaljobError(f"{option} is given more than once for {each}")
+        if twice := found.keys() & sets.keys():
+            raise SaljobError(f"{option} is given more than once for {twice.pop()}")
         sets |= found
-    if odd := next(
-        (name for name in sets if name is not None and (not name or name[0] == "." or "/" in name)), None
-    ):
-        raise SaljobError(f"a data set cannot be called {odd!r}")
+    for name in sets:
+        if name is not None and (not name or name[0] == "." or "/" in name):
+            raise SaljobError(f"a data set cannot be called {name!r}")
     return sets
 
 
@@ -56,9 +55,7 @@ def place_of(template: Location, name: str | None) -> str:
 def exists(location: Location) -> bool:
     """As a file, a folder that is not empty, or a path into an archive."""
     path = folder_at(location)
-    if found := re.search(r"\.(zip|tar)/", path.location, re.IGNORECASE):
-        path = folder_at(path.location[: found.end() - 1])
-    return bool(file_at(path) or next(path.walk(), None))
+    return bool(archive_of(path) or file_at(path) or next(path.walk(), None))
 
 
 def _names_matching(template: str) -> list[str]:

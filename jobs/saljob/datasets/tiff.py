@@ -20,8 +20,10 @@ def check_tiff(file: IO[bytes]) -> None:
     # The first picture of a RAW file is a preview.
     if header[8:10] == b"CR" or _DNG_VERSION in tags or (tags.get(_SUBFILE_TYPE) == 1 and tiff.SUBIFD in tags):
         raise BadImage(CAMERA_RAW)
-    bits, number = tags.get(tiff.BITSPERSAMPLE, (1,))[0], tags.get(tiff.SAMPLEFORMAT, (1,))[0]
-    channels, is_planar = tags.get(tiff.SAMPLESPERPIXEL, 1), tags.get(tiff.PLANAR_CONFIGURATION) == 2
+    bits = tags.get(tiff.BITSPERSAMPLE, (1,))[0]
+    number = tags.get(tiff.SAMPLEFORMAT, (1,))[0]
+    channels = tags.get(tiff.SAMPLESPERPIXEL, 1)
+    is_planar = tags.get(tiff.PLANAR_CONFIGURATION) == 2
     if channels == 1:
         is_read = bits == 32 or (bits <= 16 and number != 3)
     else:

@@ -76,7 +76,8 @@ class Dispatcher(Generic[Item, Result]):
 
     def _fit_workers(self) -> dict[str, int]:
         if time.monotonic() > self._next_census:
-            self._workers, self._next_census = self._census(), time.monotonic() + _CENSUS_SECONDS
+            self._workers = self._census()
+            self._next_census = time.monotonic() + _CENSUS_SECONDS
             if silent := [address for address, threads in self._workers.items() if not threads]:
                 self._take_back({key for keys in self._client.processing(silent).values() for key in keys})
         if self._workers and self._workers.keys() <= self._unfit.keys():

@@ -119,10 +119,8 @@ def _keep_within(limit: float, workers: Iterable[int]) -> None:
 
 def _kill_the_stopped(workers: Iterable[int], since: dict[int, float]) -> dict[int, float]:
     """Those that have been so for a while. Returns since when each is."""
-    now, stopped = (
-        time.monotonic(),
-        [pid for pid in workers if psutil.Process(pid).status() == psutil.STATUS_STOPPED],
-    )
+    now = time.monotonic()
+    stopped = [pid for pid in workers if psutil.Process(pid).status() == psutil.STATUS_STOPPED]
     for pid in stopped:
         if now > since.get(pid, now) + _STOPPED_SECONDS:
             psutil.Process(pid).kill()

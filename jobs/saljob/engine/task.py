@@ -49,7 +49,9 @@ class TimeBox(Generic[Item]):
     """A partition's items, for as long as time lasts. The driver shares out the rest."""
 
     def __init__(self, items: Iterable[Item], seconds: float) -> None:
-        self.items, self.done, self.deadline = list(items), 0, time.monotonic() + seconds
+        self.items = list(items)
+        self.done = 0
+        self.deadline = time.monotonic() + seconds
         self.last_sign_of_life = time.monotonic()
 
     def __iter__(self) -> Iterator[Item]:

@@ -37,7 +37,8 @@ class Threads(Engine):
         starts = np.unique(numbers, return_index=True)[1].tolist()
         parts = list(map(range, starts, [*starts[1:], len(items)]))
         with ExitStack() as cleanup:
-            prepared, threads = task.prepare(cleanup), ThreadPoolExecutor(self._count)
+            prepared = task.prepare(cleanup)
+            threads = ThreadPoolExecutor(self._count)
             cleanup.callback(threads.shutdown, cancel_futures=True)
             for part, result in zip(parts, threads.map(process, parts)):
                 total += result

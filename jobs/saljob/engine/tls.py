@@ -16,11 +16,9 @@ def make_key(folder: str) -> None:
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
 
-    key, name, now = (
-        ec.generate_private_key(ec.SECP256R1()),
-        x509.Name.from_rfc4514_string("CN=saljob"),
-        datetime.now(UTC),
-    )
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=saljob")
+    now = datetime.now(UTC)
     signed = x509.CertificateBuilder(
         name,
         name,

@@ -58,7 +58,9 @@ def perform(partition: Iterable[Any], job: bytes, version: str, seconds: float) 
         preparation = _prepare(job, version)
         if preparation.problem:
             return [Unfit(worker.address, preparation.problem)]
-        started, items, (_, task, _) = time.monotonic(), TimeBox(partition, seconds), pickle.loads(job)
+        started = time.monotonic()
+        items = TimeBox(partition, seconds)
+        (_, task, _) = pickle.loads(job)
         result: Future[Any] = Future()
 
         def process() -> None:

@@ -141,7 +141,8 @@ def _sweep(method: Method, values: dict[str, Any]) -> list[Method]:
 def _name_of(method: Given) -> str:
     if isinstance(method, str | os.PathLike):
         return os.fspath(method)
-    module, name = getattr(method, "__module__", "__main__"), getattr(method, "__qualname__", "<")
+    module = getattr(method, "__module__", "__main__")
+    name = getattr(method, "__qualname__", "<")
     # A decorator's result carries the name of what it wraps, so it is looked for under its own.
     names = [own for own, value in vars(sys.modules.get(module, os)).items() if value is method]
     with suppress(AttributeError, ImportError, ValueError):

@@ -23,7 +23,8 @@ def details(findings: Findings, estimates: Estimates) -> dict[str, bytes]:
 
 
 def _summary_rows(findings: Findings, estimates: Estimates) -> Iterator[list[object]]:
-    scores, milliseconds = [*HEADLINE_SCORES, *OTHER_SCORES] if estimates else [], findings.milliseconds()
+    scores = [*HEADLINE_SCORES, *OTHER_SCORES] if estimates else []
+    milliseconds = findings.milliseconds()
     extras = [f"{score}_{part}" for score in scores for part in ("ci95", "p")]
     yield ["method", "images", "failed", "scored", "ms_per_image", *scores, *extras]
     for label, method in findings.summary["methods"].items():

@@ -74,7 +74,8 @@ def qualitative(titles: Sequence[str], rows: Sequence[Sequence[Bytes | None]]) -
     heights = [_CELL_INCHES * min(1.5, max(0.3, shape[0] / shape[1])) for shape in shapes]
     width, height, gap = _CELL_INCHES * len(titles), sum(heights) + 0.35, 0.015
     with _styled():
-        figure, top = Figure((width, height), dpi=min(_CELL_DPI, 6000 / width)), sum(heights)
+        figure = Figure((width, height), dpi=min(_CELL_DPI, 6000 / width))
+        top = sum(heights)
         for column, title in enumerate(titles):
             wrapped = _short(title).replace("[", "\n[", 1) if len(title) > 16 else title
             figure.text(
@@ -183,7 +184,7 @@ def _sweeps(sets: Mapping[str, Findings], score: str) -> Figure | None:
             for parameter, value in maps.parameters.items():
                 if isinstance(value, int | float) and not isinstance(value, bool):
                     others = {key: each for key, each in maps.parameters.items() if key != parameter}
-                    line = found[parameter][f"{maps.method}{f' on {name}' * bool(name)}", repr(others)]
+                    line = found[parameter][f"{maps.method} on {name}" if name else maps.method, repr(others)]
                     line.append((value, findings.summary["methods"][maps.label]["scores"][score]))
     swept = {
         p: {key: sorted(line) for key, line in lines.items() if len({x for x, _ in line}) > 1}
@@ -205,9 +206,11 @@ def _sweeps(sets: Mapping[str, Findings], score: str) -> Figure | None:
 
 def _bars(findings: Findings) -> Figure:
     methods = findings.summary["methods"]
-    names, scores = list(map(_short, methods)), [method["scores"] for method in methods.values()]
+    names = list(map(_short, methods))
+    scores = [method["scores"] for method in methods.values()]
     crowded = sum(map(len, names)) > 36
-    figure, bottom = Figure((4.6, 3.6)), min(0.45, 0.08 + 0.014 * max(map(len, names))) if crowded else 0.13
+    figure = Figure((4.6, 3.6))
+    bottom = min(0.45, 0.08 + 0.014 * max(map(len, names))) if crowded else 0.13
     axes = figure.add_axes((0.12, bottom, 0.85, 0.92 - bottom), title=_title("", findings))
     places = np.arange(len(names))
     kinds = {"adaptive_precision": "Precision", "adaptive_recall": "Recall", "adaptive_f": "F-measure"}

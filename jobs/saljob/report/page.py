@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from saljob import __version__
-from saljob.datasets.manifest import MANIFEST, Exported, Manifest, write_manifest
+from saljob.datasets.manifest import MANIFEST, Exported, Manifest, read_manifest, write_manifest
 from saljob.hashing import digest
 from saljob.report import cases
 from saljob.report.details import details
@@ -66,11 +66,13 @@ def write_report(
 def _write_set(
     request: Request, name: str | None, findings: Findings, pictures: Pictures, labels: list[str]
 ) -> None:
-    summary, scores = findings.summary, estimates(findings) if findings.is_scored else {}
+    summary = findings.summary
+    scores = estimates(findings) if findings.is_scored else {}
     files = details(findings, scores) | _figures(request, {name: findings}, {name: pictures}, labels)
     if scores:
         files |= _tables(Table({name or "": summary}, request.scores or list(HEADLINE_SCORES)))
-    failures, (gallery, own_cases) = grouped_failures(summary["failures"]), galleries(findings, pictures)
+    failures = grouped_failures(summary["failures"])
+    (gallery, own_cases) = galleries(findings, pictures)
     _write(
         request.folder / name if name else request.folder,
         "page.html",
@@ -146,9 +148,11 @@ def _write(
         **facts,
     )
     folder.write(PAGE, page.encode(errors="backslashreplace"))
-    if picture and not folder.find(MANIFEST):  # or a report inside IMAGES would add a photo to them
-        entry = Exported("qualitative.png", len(picture), digest(picture), [])
-        write_manifest(folder, Manifest("a report", {entry.file: entry}))
+    if picture:  # or a report inside IMAGES would add a photo to them
+        manifest = read_manifest(folder) if folder.find(MANIFEST) else Manifest("a report", {})
+        if manifest:
+            manifest.files["qualitative.png"] = Exported("qualitative.png", len(picture), digest(picture), [])
+            write_manifest(folder, manifest)
     for name in FILES[1:]:  # an earlier report's must not pass for this one's
         folder.delete(name)
     for name, data in files.items():

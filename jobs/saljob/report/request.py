@@ -39,7 +39,8 @@ class Request:
         scores: str | Sequence[str] | None,
         show: str | Sequence[str] | None,
     ) -> "Request | None":
-        chosen, shown = checked_scores(scores), [show] if isinstance(show, str) else list(show or [])
+        chosen = checked_scores(scores)
+        shown = [show] if isinstance(show, str) else list(show or [])
         if location is None:
             if shown:
                 raise SaljobError("--show names the images of a figure, so it needs --report")
@@ -55,8 +56,9 @@ class Request:
 
     def check_shown(self, names_by_set: dict[str | None, Iterable[str]]) -> None:
         found = {wanted for name, names in names_by_set.items() for wanted, _ in self.shown_among(name, names)}
-        for missing in (wanted for wanted in self.show if wanted not in found):
-            raise SaljobError(f"--show {missing} is none of the images")
+        for wanted in self.show:
+            if wanted not in found:
+                raise SaljobError(f"--show {wanted} is none of the images")
 
     def shown_among(self, data_set: str | None, names: Iterable[str]) -> list[tuple[str, int]]:
         """With their positions. A name may lack its extension, and may have SET/ in front."""

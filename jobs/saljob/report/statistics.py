@@ -65,10 +65,9 @@ def _samples(findings: Findings) -> dict[str, NDArray[np.float64]]:
     jackknife's pseudo-values, from leaving out one group of images at a time.
     """
     labels = list(findings.summary["methods"])
+    totals = {label: findings.scores.total(label) for label in labels}
     left_out = [
-        [(total - group).scores() for group in findings.scores.groups(label)]
-        for label in labels
-        for total in [findings.scores.total(label)]
+        [(totals[label] - group).scores() for group in findings.scores.groups(label)] for label in labels
     ]
     samples = {}
     for score in findings.summary["methods"][labels[0]]["scores"]:

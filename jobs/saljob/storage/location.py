@@ -1,11 +1,14 @@
 """From a path or URL to its folder."""
 
 import os
+import re
 from contextlib import suppress
 
 from saljob.errors import SaljobError
 from saljob.storage.folder import File, Folder, Location
 from saljob.storage.local import LocalFolder
+
+_ARCHIVE = re.compile(r"\.(zip|tar)(?=/|$)", re.IGNORECASE)
 
 
 def text_of(location: Location) -> str:
@@ -30,6 +33,20 @@ def file_at(path: Folder) -> File | None:
     with suppress(PermissionError):
         return path.parent.find(path.name) if path.parent != path else None
     return None
+
+
+def is_archive(name: str) -> bool:
+    return name[-4:].lower() in (".zip", ".tar")
+
+
+def archives_on(path: str) -> list[str]:
+    """Its beginnings that are named like an archive."""
+    return [path[: found.end()] for found in _ARCHIVE.finditer(path)]
+
+
+def archive_of(path: Folder) -> Folder | None:
+    """The archive that this path is, or leads into."""
+    return next(filter(file_at, map(folder_at, archives_on(path.location))), None)
 
 
 def existing_folder(location: Location) -> Folder:

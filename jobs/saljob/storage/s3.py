@@ -20,7 +20,8 @@ _REFRESH = timedelta(minutes=10)  # sooner than credentials that the library han
 def settings() -> dict[str, Any]:
     """For obstore. With no credentials anywhere, requests go unsigned, as a public bucket takes them."""
     try:
-        profile, found = _session().get_scoped_config(), _session().get_credentials()
+        profile = _session().get_scoped_config()
+        found = _session().get_credentials()
         region = os.environ.get("AWS_REGION") or _session().get_config_variable("region")
     except (BotoCoreError, ClientError) as error:
         raise SaljobError(f"cannot get AWS credentials: {error}") from None

@@ -17,7 +17,9 @@ class Journal:
 
     def __init__(self, folder: Folder) -> None:
         self.records: list[Any] = []
-        self._folder, self._saved, self._save_at = folder, 0, time.monotonic() + _SAVE_SECONDS
+        self._folder = folder
+        self._saved = 0
+        self._save_at = time.monotonic() + _SAVE_SECONDS
 
     def __iadd__(self, records: list[Any]) -> Self:
         self.records += records
@@ -28,7 +30,8 @@ class Journal:
     def save(self) -> None:
         if news := self.records[self._saved :]:
             self._folder.write(f"{time.time_ns()}-{secrets.token_hex(4)}.json", json.dumps(news).encode())
-        self._saved, self._save_at = len(self.records), time.monotonic() + _SAVE_SECONDS
+        self._saved = len(self.records)
+        self._save_at = time.monotonic() + _SAVE_SECONDS
 
     def earlier(self) -> Iterator[Any]:
         """The records of calls that did not finish, oldest first."""

@@ -68,7 +68,8 @@ class StoredMaps(Maps):
         )
 
     def reading_order(self) -> NDArray[np.intp]:
-        return np.lexsort(np.array([(place.position, place.segment) for place in self.addresses], np.uint64).T)
+        places = np.array([(place.position, place.segment) for place in self.addresses], np.uint64)
+        return np.lexsort(places.T)
 
     def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
         names = names_within(folder_at(self.home), images.folder, images.names) if self.home else images.names

@@ -35,7 +35,9 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
     """
 
     def __init__(self, folder: Folder) -> None:
-        self._method, self._loader, self._lock = StoredMethod(folder), MapLoader(folder), threading.Lock()
+        self._method = StoredMethod(folder)
+        self._loader = MapLoader(folder)
+        self._lock = threading.Lock()
         self._rows: Rows | None = None
         self._lookups = 0
 

@@ -47,7 +47,8 @@ def reconcile(rows: Rows, survey: Survey) -> Rows:
     rows["state"][np.isin(rows["key"], survey.gone)] = index.REMOVED
     rows["state"][np.isin(rows["key"], survey.out_of_reach)] = index.UNCONFIRMED
     _, listed, at = np.intersect1d(rows["key"], survey.keys, assume_unique=True, return_indices=True)
-    was_read, is_same = survey.contents[at] != 0, survey.contents[at] == rows["content"][listed]
+    was_read = survey.contents[at] != 0
+    is_same = survey.contents[at] == rows["content"][listed]
     rows["state"][listed] = np.where(was_read, index.CURRENT, index.UNCONFIRMED)
     # Where a map has other inputs too, its stamp covers theirs, and only its own method can renew it.
     renewed = was_read & is_same & (rows["coarse"][listed] == 0)

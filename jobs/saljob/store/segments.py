@@ -97,10 +97,8 @@ class Segment:
             # Each call to Zarr costs as much as several maps, so reading in order reads ahead.
             in_order = self._last_position >= 0 and 0 < position - self._last_position <= 2
             # Whole chunks, since they are decompressed whole anyway.
-            first, end = (
-                start - start % _CHUNK,
-                -(-(start + max(size, in_order * _READ_AHEAD)) // _CHUNK) * _CHUNK,
-            )
+            first = start - start % _CHUNK
+            end = -(-(start + max(size, in_order * _READ_AHEAD)) // _CHUNK) * _CHUNK
             self._window_start, self._window = first, self._array[first:end]
         self._last_position = position
         pixels = self._window[start - self._window_start :][:size].copy()

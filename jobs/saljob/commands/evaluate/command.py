@@ -48,7 +48,8 @@ def evaluate(
         from saljob.datasets.masks import given_meaning
         from saljob.report.request import Request
 
-        request, meaning = Request.of(report, sets, scores, show), given_meaning(mask_level, object_labels)
+        request = Request.of(report, sets, scores, show)
+        meaning = given_meaning(mask_level, object_labels)
         photos, archives = _photos_by_set(images, sets), Archives(cluster)
         comparisons = {
             name: Comparison(places, sets[name], meaning, photos.get(name), archives)

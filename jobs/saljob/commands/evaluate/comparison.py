@@ -70,7 +70,8 @@ class Comparison:
         chosen = [
             maps.only(pairing.partner[self._common]) for maps, pairing in zip(self._sources, self._pairings)
         ]
-        names, addresses = chosen[self._naming].names, Items(tuple, [maps.addresses for maps in chosen])
+        names = chosen[self._naming].names
+        addresses = Items(tuple, [maps.addresses for maps in chosen])
         order = (masks if masks.addresses.tolist() != masks.names.tolist() else chosen[0]).reading_order()
         scores = cluster.run(
             ScoreMaps(

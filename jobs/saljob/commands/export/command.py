@@ -14,7 +14,7 @@ from saljob.commands.export.destination import Destination, check_place
 from saljob.commands.export.look import Look
 from saljob.commands.export.objects import Box
 from saljob.commands.export.task import WriteFiles, Written
-from saljob.datasets.archives import Archives, archive_of
+from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.manifest import PENDING, Exported
 from saljob.datasets.maps import Maps
@@ -24,7 +24,7 @@ from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest
 from saljob.report.spreadsheet import csv_of
 from saljob.storage.folder import Location
-from saljob.storage.location import existing_folder, folder_at
+from saljob.storage.location import archive_of, existing_folder, folder_at
 from saljob.store.lock import locked
 from saljob.store.maps import stored_maps
 from saljob.store.root import Root
@@ -100,7 +100,7 @@ def export(
             missing = [each for key, each in wanted.items() if key not in reused]
             files = list(plan.shard_files(missing, kept, size)) if shards else plan.loose_files(missing)
             planned = [Exported(item.file, PENDING, 0, [each.drawn for each in item.maps]) for item in files]
-            destination.begin([*planned, *[Exported(OBJECTS_FILE, PENDING, 0, [])] * boxes])
+            destination.begin([*planned, Exported(OBJECTS_FILE, PENDING, 0, [])] if boxes else planned)
 
             readers = {maps.label: maps.reader for maps in sources}
             probabilities = {maps.label for maps in sources if maps.is_probability}
@@ -123,7 +123,8 @@ def export(
             _write_boxes(destination, done, boxes)
             destination.finish()
 
-    exported, old = Counter(label for label, _ in done - reused), Counter(label for label, _ in reused)
+    exported = Counter(label for label, _ in done - reused)
+    old = Counter(label for label, _ in reused)
     methods = {
         maps.label: MethodSummary(images=len(maps), exported=exported[maps.label], reused=old[maps.label])
         for maps in sources

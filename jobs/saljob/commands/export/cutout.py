@@ -22,7 +22,8 @@ def faded_at(saliency: Bytes, level: int) -> Bytes:
 
 def as_alpha(matte: Bytes) -> Bytes:
     """Itself, but wholly clear or opaque wherever it nearly is."""
-    stored, shown = [_FAINT, 3 * _FAINT, 255 - 3 * _FAINT, 255 - _FAINT], [0, 3 * _FAINT, 255 - 3 * _FAINT, 255]
+    stored = [_FAINT, 3 * _FAINT, 255 - 3 * _FAINT, 255 - _FAINT]
+    shown = [0, 3 * _FAINT, 255 - 3 * _FAINT, 255]
     return _through(matte, np.interp(np.arange(256), stored, shown).round())
 
 
@@ -64,7 +65,8 @@ def cut_out(rgb: Bytes, alpha: Bytes, background: tuple[int, int, int] | None) -
 
 def _colours_near(rgb: Bytes, alpha: Bytes) -> tuple[Floats, Floats]:
     """Small pictures of the nearest colours that are surely object, and surely background."""
-    colours, small = shrunk(rgb, _SMALL_SIDE).astype(np.float32), shrunk(alpha, _SMALL_SIDE)
+    colours = shrunk(rgb, _SMALL_SIDE).astype(np.float32)
+    small = shrunk(alpha, _SMALL_SIDE)
     planes = np.dstack([colours, np.ones(small.shape, np.float32)])
     return _spread(planes * _SURENESS[small, None]), _spread(planes * _SURENESS[~small, None])
 
@@ -84,7 +86,8 @@ def _spread(weighted: Floats) -> Floats:
 
 def _sampled(small: Floats, at: np.ndarray, shape: tuple[int, ...]) -> Floats:
     y, x = np.divmod(at[None], shape[1])
-    x, y = ((x + 0.5) * (small.shape[1] / shape[1]) - 0.5, (y + 0.5) * (small.shape[0] / shape[0]) - 0.5)
+    x = (x + 0.5) * (small.shape[1] / shape[1]) - 0.5
+    y = (y + 0.5) * (small.shape[0] / shape[0]) - 0.5
     places = x.astype(np.float32), y.astype(np.float32)
     return np.asarray(cv2.remap(small, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))[0]
 

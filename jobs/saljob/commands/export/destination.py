@@ -30,7 +30,9 @@ class Destination:
     """`files` are those that exports wrote, or set out to."""
 
     def __init__(self, folder: Folder, holds: str) -> None:
-        self.folder, self.journal, self._holds = folder, Journal(folder / _JOURNAL), holds
+        self.folder = folder
+        self.journal = Journal(folder / _JOURNAL)
+        self._holds = holds
         self._sizes = {file.name: file.size for file in folder.walk()}
         manifest = read_manifest(folder) if MANIFEST in self._sizes else Manifest(holds, {})
         if manifest is None or manifest.holds != holds:

@@ -80,7 +80,8 @@ def facts(saliency: Bytes, level: int) -> Facts:
     areas = [box.area for box in found]
     x, y = np.average([(box.centre_x, box.centre_y) for box in found], axis=0, weights=areas).round(1).tolist()
     likely, possible = (cv2.countNonZero(mask(saliency, cut)) for cut in (_LIKELY, _UNLIKELY))
-    share, confidence = round(sum(areas) / saliency.size, 6), round(likely / max(possible, 1), 4)
+    share = round(sum(areas) / saliency.size, 6)
+    confidence = round(likely / max(possible, 1), 4)
     return Facts(width, height, left, top, right - left, bottom - top, x, y, share, len(found), confidence)
 
 

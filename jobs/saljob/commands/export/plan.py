@@ -32,11 +32,14 @@ def wanted_of(
     sources: Sequence[Maps], photos: Dataset[bytes] | None, look: Look, shards: bool
 ) -> dict[tuple[str, str], Wanted]:
     """By label and image, in the order that is cheap to read."""
-    wanted, photo_of = {}, dict(zip(photos.names, photos.addresses)) if photos else {}
+    wanted = {}
+    photo_of = dict(zip(photos.names, photos.addresses)) if photos else {}
     for maps in sources:
         subfolder = f"{maps.folder.name}/" if len(sources) > 1 else ""
         names = shard_keys(maps.names) if shards else file_names(maps.names, look.format)
-        options, checksums, pixels = look.fingerprint + shards, maps.stamps.tolist(), maps.sizes.tolist()
+        options = look.fingerprint + shards
+        checksums = maps.stamps.tolist()
+        pixels = maps.sizes.tolist()
         for i in maps.reading_order().tolist():
             photo = maps.reader.made_from(maps.addresses[i]) * look.needs_photos
             drawn = Drawn(maps.label, maps.names[i], (options + checksums[i] + photo) % 2**63)
@@ -75,7 +78,8 @@ def shard_files(missing: list[Wanted], taken: set[str], longer_side: int | None)
     maps, read, drawn = [], 0, 0
     for each in missing:
         maps.append(each)
-        read, drawn = read + each.pixels, drawn + (longer_side**2 if longer_side else each.pixels)
+        read = read + each.pixels
+        drawn = drawn + (longer_side**2 if longer_side else each.pixels)
         if (
             len(maps) == _SHARD_MAPS
             or read > _SHARD_PIXELS_IN

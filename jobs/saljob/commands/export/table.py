@@ -87,10 +87,8 @@ def table(
     if root.folder.holds(target):
         raise SaljobError(f"{target} is inside the store; choose another place")
     check_threshold(threshold)
-    sources, journal = (
-        stored_maps(root, [method] if method else []),
-        Journal(target.parent / f".{target.name}.journal"),
-    )
+    sources = stored_maps(root, [method] if method else [])
+    journal = Journal(target.parent / f".{target.name}.journal")
     found, measured, rows = dict(journal.earlier()), Written(journal), []
     with cluster_for(workers, scheduler, client, preload=None) as cluster:
         for maps in sources:

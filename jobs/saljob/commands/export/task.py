@@ -75,7 +75,8 @@ class WriteFiles(Task[FileItem, Written]):
 
     def _make(self, wanted: Wanted) -> tuple[Drawn, bytes]:
         label, look = wanted.drawn.label, self.look
-        saliency, is_probability = self.maps[label].read(wanted.address), label in self.probabilities
+        saliency = self.maps[label].read(wanted.address)
+        is_probability = label in self.probabilities
         pixels = drawn(look, saliency, is_probability, self._photo(wanted))
         level = objects.level_of(saliency, is_probability or look.matte, look.threshold) if self.boxes else None
         found = None if level is None else [list(box) for box in objects.boxes(saliency, level)]

@@ -41,10 +41,8 @@ class Collection:
         with_archives: bool,
     ) -> None:
         check_place(store)
-        self.store, self.archives = (
-            store,
-            (archives := Archives(engine, Root(store).archive_table, with_archives)),
-        )
+        self.store = store
+        self.archives = archives = Archives(engine, Root(store).archive_table, with_archives)
         others = [store, *map(folder_at, inputs.values())]
         self.masks: PairedMasks | None
         self.images, self.masks = images_and_masks(images, masks, meaning, others, archives)

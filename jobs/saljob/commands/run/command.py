@@ -101,7 +101,8 @@ def run(
         from saljob.datasets.masks import given_meaning
         from saljob.report.request import Request
 
-        request, meaning = Request.of(report, sets, scores, show), given_meaning(mask_level, object_labels)
+        request = Request.of(report, sets, scores, show)
+        meaning = given_meaning(mask_level, object_labels)
         collections = {}
         for name, its_masks in sets.items():
             its_inputs = {option: place_of(place, name) for option, place in inputs.items()}

@@ -40,7 +40,9 @@ class Coverage:
 
 def coverage_of(root: Root, images: Dataset[bytes], indexes: Sequence[Rows]) -> Coverage:
     """Raises SaljobError if the store holds the maps of another collection."""
-    given, listed_in, rows = images.folder, images.listed_in, index.merge(index.empty(), *indexes)
+    given = images.folder
+    listed_in = images.listed_in
+    rows = index.merge(index.empty(), *indexes)
     home = folder_at(root.images) if root.images and len(rows) else None
     if home is None or (home, root.listed_in) == (given, listed_in):
         return Coverage(given, given, listed_in=listed_in)

@@ -43,13 +43,17 @@ class Driver:
         cluster: Engine,
         progress: ProgressHook | None,
     ) -> None:
-        self._collection, self._lock, self._cluster, self._progress = collection, lock, cluster, progress
+        self._collection = collection
+        self._lock = lock
+        self._cluster = cluster
+        self._progress = progress
         self.methods = {method.label: method for method in methods}
         self.stored = {label: root.method(label) for label in self.methods}
         self.stored |= {label: stored for label, stored in root.methods().items() if label not in self.methods}
         self.rows = {label: stored.rows() for label, stored in self.stored.items()}
         self._indexed = dict(self.rows)
-        self._root, self.coverage = root, coverage_of(root, collection.images, list(self.rows.values()))
+        self._root = root
+        self.coverage = coverage_of(root, collection.images, list(self.rows.values()))
         if collection.is_limited:
             self.coverage = replace(self.coverage, below=None)
         self._record_collection()
@@ -152,7 +156,9 @@ class Driver:
         return self._cluster.run(CopyMaps(self.stored[label], self._lock), moves, progress)
 
     def _make_maps(self, force: bool, for_report: bool, seconds: float) -> Outcome:
-        collection, images, masks = self._collection, self._collection.images, self._collection.masks
+        collection = self._collection
+        images = self._collection.images
+        masks = self._collection.masks
         stamps = np.stack([collection.stamps(method.inputs) for method in self.methods.values()], axis=1)
         known = np.stack([index.look_up(self.rows[label], self.keys) for label in self.methods], axis=1)
         if force:

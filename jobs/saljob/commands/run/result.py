@@ -35,7 +35,8 @@ def summary_of(collection: Collection, driver: Driver, outcome: Outcome) -> Summ
             rules = collection.inputs[name].pairing.summary()["paired_by"]
             methods[label]["paired_by"] = methods[label].get("paired_by", {}) | rules
     summary = summarise(methods, failures)
-    summary["passed_over"], summary["passed_over_kinds"] = images.passed_over.total(), dict(images.passed_over)
+    summary["passed_over"] = images.passed_over.total()
+    summary["passed_over_kinds"] = dict(images.passed_over)
     if masks:
         summary["empty_masks"] = sorted(outcome.scores.empty_masks)
     return summary

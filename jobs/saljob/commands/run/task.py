@@ -140,7 +140,9 @@ class _Lane:
     def __init__(
         self, method: Method, stored: StoredMethod, make: MapMaker, inputs: dict[str, MapReader]
     ) -> None:
-        self.label, self.writer, self.reader = method.label, stored.writer(), StoredMapReader(stored.folder)
+        self.label = method.label
+        self.writer = stored.writer()
+        self.reader = StoredMapReader(stored.folder)
         self._method, self._make, self._inputs = method, make, inputs
         self._revised: list[np.void] = []
         self._errors: list[tuple[str, str, str]] = []

@@ -19,11 +19,13 @@ class Watch:
     """Adds up the outcomes. It shows failures, keeps them for `status`, and stops a method that cannot work."""
 
     def __init__(self, methods: int, unproven: Iterable[str], journal: Journal) -> None:
-        self.outcome, self._methods, self._journal, self._shown = Outcome(), methods, journal, 0
+        self.outcome = Outcome()
+        self._methods = methods
+        self._journal = journal
+        self._shown = 0
         self._traced: set[tuple[str, str]] = set()  # the first failure of a kind carries its traceback
-        self._unproven = {
-            label: Counter[str]() for label in unproven
-        }  # with no map yet: the kinds of their errors
+        # For each method with no map yet, the kinds of its errors.
+        self._unproven = {label: Counter[str]() for label in unproven}
 
     def __iadd__(self, part: Outcome) -> Self:
         errors, part.errors = part.errors, []

@@ -32,7 +32,8 @@ class Batch(NamedTuple):
 
     def mirrored(self) -> "Batch":
         assert self.tokens is not None
-        first, patches = self.tokens[:, :1], self.tokens[:, 1:].unflatten(1, (dinov2.GRID, dinov2.GRID))
+        first = self.tokens[:, :1]
+        patches = self.tokens[:, 1:].unflatten(1, (dinov2.GRID, dinov2.GRID))
         return Batch(self.rgb.flip(3), self.mask.flip(3), torch.cat([first, patches.flip(2).flatten(1, 2)], 1))
 
     def varied(self, side: int) -> "Batch":

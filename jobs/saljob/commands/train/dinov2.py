@@ -42,7 +42,9 @@ class _Graph:
     def __init__(self, weights: Mapping[str, NDArray[Any]], eight_bit: bool) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
-        self._weights, self._eight_bit, self._names = weights, eight_bit, map(str, count())
+        self._weights = weights
+        self._eight_bit = eight_bit
+        self._names = map(str, count())
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, whose inputs are earlier results or plain values, and name its result."""
@@ -51,7 +53,8 @@ class _Graph:
         return result
 
     def embed(self, image: str) -> str:
-        side, channels = GRID * _PATCH, np.array([IMAGENET_MEAN, IMAGENET_DEVIATION], np.float32)
+        side = GRID * _PATCH
+        channels = np.array([IMAGENET_MEAN, IMAGENET_DEVIATION], np.float32)
         mean, deviation = channels.reshape(2, 3, 1, 1)
         image = self.op("Resize", image, "", "", [1, 3, side, side], mode="linear")
         image = self.op("Div", self.op("Sub", image, mean), deviation)

@@ -77,7 +77,8 @@ class _Descent(nn.Module):
     def __init__(self, stride: int, kernel: int = 3) -> None:
         super().__init__()
         width = _WIDTHS[stride]
-        self.above, self.beside = Conv(_WIDTHS[2 * stride], width), Conv(CHANNELS[stride], width)
+        self.above = Conv(_WIDTHS[2 * stride], width)
+        self.beside = Conv(CHANNELS[stride], width)
         self.first, self.second = _separable(width, kernel), _separable(width, 3)
 
     def forward(self, above: Tensor, beside: Tensor) -> Tensor:

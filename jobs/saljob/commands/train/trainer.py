@@ -159,7 +159,9 @@ class Trainer:
 
 def _mask_loss(logits: Tensor, mask: Tensor) -> Tensor:
     """Cross-entropy, and one less the soft intersection over union."""
-    mask, found = F.avg_pool2d(mask, mask.shape[2] // logits.shape[2]), logits.sigmoid()
-    both, either = (found * mask).mean((1, 2, 3)), (found + mask - found * mask).mean((1, 2, 3))
+    mask = F.avg_pool2d(mask, mask.shape[2] // logits.shape[2])
+    found = logits.sigmoid()
+    both = (found * mask).mean((1, 2, 3))
+    either = (found + mask - found * mask).mean((1, 2, 3))
     empty = 0.005  # keeps the ratio smooth where there is no object
     return F.binary_cross_entropy_with_logits(logits, mask) + (1 - (both + empty) / (either + empty)).mean()

@@ -1,0 +1,149 @@
+"""Which of the files that a scan finds are pictures."""
+
+import os
+import re
+from array import array
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from saljob.datasets.archives import Archives, Found
+from saljob.datasets.dataset import Dataset
+from saljob.datasets.files import PhotoFiles
+from saljob.datasets.manifest import MANIFEST, read_manifest
+from saljob.datasets.members import COMPRESSED_TAR
+from saljob.datasets.names import extension
+from saljob.errors import CAMERA_RAW, SaljobError
+from saljob.storage.folder import File, Folder, Location
+from saljob.storage.location import is_archive
+from saljob.summary import counted_kinds
+
+READ = {
+    "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "tif", "tiff", "bmp", "dib", "webp",
+    "avif", "heic", "heif", "hif", "gif", "ppm", "pgm", "pbm", "pnm", "jp2",
+}  # fmt: skip
+_RAW = {
+    "3fr", "arw", "cr2", "cr3", "crw", "dng", "erf", "iiq", "kdc", "mef", "mos", "mrw", "nef",
+    "nrw", "orf", "pef", "raf", "raw", "rw2", "rwl", "sr2", "srf", "srw", "x3f",
+}  # fmt: skip
+_NOT_READ = {"jxl", "jxr", "psd", "exr", "hdr", "tga", "dcm", "xcf"}
+HIDDEN_FOLDER = re.compile(r"(^|/)(\.(?!\./)[^/]*|__MACOSX|@eaDir|\$RECYCLE\.BIN|lost\+found)/")
+COMPRESSED_TAR_NAME = re.compile(r"\.(tar\.(gz|bz2|xz|zst)|tgz|tbz2|txz)$", re.IGNORECASE)
+
+
+class Sorter:
+    """Sorts files into pictures, archives, those that are refused by name, and those that are passed over."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.names: list[str] = []
+        self.passed_over = Counter[str]()
+        self._folder, self._sizes, self._stamps = folder, array("q"), array("Q")
+        self._members: dict[int, Any] = {}  # addresses by position
+        self._refused: dict[str, str] = {}
+        self._archives: list[File] = []
+        self._exports: list[str] = []
+        self._out_of_reach: list[str] = []
+
+    def take(self, files: Iterable[File | Found], kinds: Container[str] | None) -> None:
+        """Without `kinds`, any file is a picture."""
+        for file in files:
+            name, size, stamp, address = file if isinstance(file, Found) else (*file, None)
+            parent, _, base = name.rpartition("/")
+            is_hidden = kinds is not None and (base.startswith(".") or (address and HIDDEN_FOLDER.search(name)))
+            kind = "" if is_hidden else extension(base)
+            is_wanted = kinds is None or kind in kinds
+            problem = address if isinstance(address, str) else None
+            if not stamp:
+                self._out_of_reach.append(f"{name.rstrip('/')}/".lstrip("/"))
+            if stamp and not address and not is_hidden and is_packed(base):
+                self._archives.append(File(name, size, stamp))
+            elif reason := (problem if is_wanted or not stamp else None) or _refusal(name, kind, is_wanted):
+                spelled = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+                self._refused[spelled or "."] = reason
+            elif is_wanted:
+                if address:
+                    self._members[len(self.names)] = address
+                self.names.append(name)
+                self._sizes.append(size)
+                self._stamps.append(stamp)
+            else:
+                self.passed_over["hidden" if is_hidden else _spelled_kind(kind)] += 1
+                if base == MANIFEST and parent and not address:
+                    self._exports.append(f"{parent}/")
+
+    def leave_out_exported(self) -> None:
+        for prefix in self._exports:
+            self._leave_out_export(prefix)
+
+    def _leave_out_export(self, prefix: str) -> None:
+        manifest = None  # which leaves out the whole folder
+        with suppress(SaljobError):
+            manifest = read_manifest(self._folder, prefix + MANIFEST)
+
+        def is_input(name: str) -> bool:
+            return not name.startswith(prefix) or bool(manifest and name[len(prefix) :] not in manifest.files)
+
+        before = len(self.names) + len(self._archives)
+        kept = [i for i, name in enumerate(self.names) if is_input(name)]
+        self.names = [self.names[i] for i in kept]
+        self._sizes = array("q", [self._sizes[i] for i in kept])
+        self._stamps = array("Q", [self._stamps[i] for i in kept])
+        self._archives = [file for file in self._archives if is_input(file.name)]
+        self.passed_over += Counter(exported=before - len(self.names) - len(self._archives))
+
+    def open_archives(self, archives: Archives, kinds: Container[str], apart_from: Sequence[Folder]) -> None:
+        files = [file for file in self._archives if self._folder / file.name not in apart_from]
+        self._archives = []
+        self._refused |= {file.name: COMPRESSED_TAR for file in files if not is_archive(file.name)}
+        self.take(archives.members(self._folder, [file for file in files if is_archive(file.name)]), kinds)
+
+    def dataset(self, given: Location) -> Dataset[bytes]:
+        self.passed_over.update(_spelled_kind(extension(file.name)) for file in self._archives)
+        if not self.names:
+            but = "".join(
+                f" that can be read ({name}: {reason})" for name, reason in [*self._refused.items()][:1]
+            )
+            only = f", only {counted_kinds(self.passed_over)}" if self.passed_over and not but else ""
+            raise SaljobError(f"there are no images in {os.fspath(given)}{but}{only}")
+        order = sorted(range(len(self.names)), key=self.names.__getitem__)
+        names = addresses = np.array(self.names, object)[order]
+        if self._members:
+            addresses = np.fromiter((self._members.get(i, self.names[i]) for i in order), object, len(order))
+        return Dataset(
+            reader=PhotoFiles(self._folder),
+            names=names,
+            addresses=addresses,
+            sizes=np.array(self._sizes, np.int64)[order],
+            stamps=np.array(self._stamps, np.uint64)[order],
+            refused=self._refused,
+            passed_over=self.passed_over,
+            out_of_reach=tuple(self._out_of_reach),
+            unopened=tuple(f"{file.name}/" for file in self._archives),
+        )
+
+
+def is_packed(name: str) -> bool:
+    # The last letter spares nearly all names the search.
+    return is_archive(name) or (name[-1:] in "z2tZT" and bool(COMPRESSED_TAR_NAME.search(name)))
+
+
+def _spelled_kind(ending: str) -> str:
+    if not ending:
+        return "with no extension"
+    return f".{ending}" if ending.isalnum() and not ending.isdigit() and len(ending) <= 10 else "others"
+
+
+def _refusal(name: str, kind: str, is_wanted: bool) -> str | None:
+    if name.endswith("/"):
+        return "the folder cannot be listed"
+    if is_wanted:
+        is_text = name.isascii() or name.encode(errors="replace").decode() == name
+        return None if is_text else "the name is not valid UTF-8 text; rename the file"
+    if kind in _RAW:
+        return CAMERA_RAW
+    if kind in _NOT_READ:
+        return f"{kind.upper()} files are not read; convert them to JPEG, PNG or TIFF"
+    return None
