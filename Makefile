@@ -13,7 +13,7 @@ install: .venv/installed
 # Many tests wait for other processes, so three at a time suit two cores. Those processes start sooner from bytecode.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q jobs saliency_lib
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # As root, with Debian's slurm-wlm, munge, iproute2 and texlive-latex-base.
 test-system: .venv/installed-dev

@@ -1,7 +1,7 @@
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
-from tests.support import make_data
+from tests.support import local_cluster, make_data
 
 
 @pytest.fixture(autouse=True)
@@ -12,9 +12,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def client():
     """A user's own cluster, with several threads to a worker. Sharing it also saves each test the start-up."""
-    loopback = {"dashboard_address": "127.0.0.1:0"}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": loopback}
-    with LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster, Client(cluster) as client:
+    with local_cluster(n_workers=2) as cluster, Client(cluster) as client:
         yield client
 
 

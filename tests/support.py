@@ -11,8 +11,10 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import dask
 import numpy as np
 import psutil
+from distributed import LocalCluster
 from PIL import Image
 
 import saljob
@@ -97,7 +99,7 @@ def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(0.05)
     return result
 
 
@@ -133,6 +135,14 @@ def background(*words, **options):
         yield process
     finally:
         kill_tree(process)
+
+
+def local_cluster(**options):
+    """With two threads a worker, and without the monitors that keep an idle cluster busy."""
+    quiet = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
+    loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with dask.config.set(quiet):
+        return LocalCluster(threads_per_worker=2, dashboard_address=None, **loopback, **options)
 
 
 def free_port():

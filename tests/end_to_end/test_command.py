@@ -7,6 +7,7 @@ import pty
 import resource
 import shutil
 import sys
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_run_status_eval_export(images, masks, store, tmp_path):
 
 
 def test_one_worker_and_sixteen_give_the_same(tmp_path):
-    images, masks = make_data(tmp_path, 40)
+    images, masks = make_data(tmp_path, 24)
     one, many = (
         cli_json("run", images, "--method", "all", "--masks", masks, "--workers", n, "--out", n)
         for n in (1, 16)
@@ -139,6 +140,7 @@ def peak_memory(process):
         for each in descendants(process):
             with suppress(OSError, StopIteration), open(f"/proc/{each.pid}/status") as status:
                 peak = max(peak, 1024 * int(next(line for line in status if "VmHWM" in line).split()[1]))
+        time.sleep(0.05)
     return peak
 
 

@@ -56,7 +56,7 @@ def library(tmp_path_factory):
     return make_data(tmp_path_factory.mktemp("library"), 120)
 
 
-def slow_run(library, seconds=0.05, **options):
+def slow_run(library, seconds=0.08, **options):
     return start(
         "run", library[0], "--method", RED, "--set", f"seconds={seconds}", "--workers", 2, "--json", **options
     )
@@ -129,18 +129,23 @@ def test_a_signal_stops_it_and_it_resumes(library, store, number):
     assert_all_end(family)
     kept = assert_right(store, library[0])
     assert 0 < kept < 120 and "stopped" in cli("status", store)[1]
-    assert counts(json.loads(finish(slow_run(library))[0]), f"{RED}[seconds=0.05]") == (120 - kept, kept, 0)
+    assert counts(json.loads(finish(slow_run(library))[0]), f"{RED}[seconds=0.08]") == (120 - kept, kept, 0)
 
 
 def test_a_rival_run_is_refused_and_reading_is_safe(library, store):
     process = slow_run(library)
     wait_until(lambda: segments(store))
-    assert "another run" in finish(slow_run(library), 2)[1]
-    seen = []
+    process.send_signal(signal.SIGSTOP)  # or on a busy machine it might end before its rival begins
+    seen = [assert_right(store, library[0])]
+    try:
+        assert "another run" in finish(slow_run(library), 2)[1]
+    finally:
+        process.send_signal(signal.SIGCONT)
     while process.poll() is None:
         seen.append(assert_right(store, library[0]))
+        time.sleep(0.1)
     finish(process)
-    assert seen == sorted(seen) and seen[0] < seen[-1]
+    assert seen == sorted(seen) and seen[0] < assert_right(store, library[0]) == 120
 
 
 def test_files_that_vanish_mid_run(library, store, tmp_path):

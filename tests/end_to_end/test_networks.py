@@ -96,7 +96,7 @@ def test_offline_it_says_what_to_put_where(weights, images, store, tmp_path):
     assert "damaged or different" in cli(*words, "--backbone", "mine", env=env, status=2)[1]
     assert not store.exists()
     shutil.copy(weights, tmp_path / "mine/model.safetensors")
-    assert counts(cli_json(*words, "--backbone", "mine", env=env), "net_large") == (6, 0, 0)
+    assert counts(cli_json(*words, "--backbone", "mine", "--workers", 1, env=env), "net_large") == (6, 0, 0)
 
 
 def test_telemetry_is_off_in_every_process_and_nothing_connects_out(images, tmp_path):

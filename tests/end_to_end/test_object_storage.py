@@ -9,6 +9,7 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from distributed import Client
 
 import saljob
 from tests import s3
@@ -21,9 +22,11 @@ from tests.support import (
     encoded,
     finish,
     free_port,
+    local_cluster,
     make_data,
     pixels,
     put,
+    reasons,
     snapshot,
     start,
     wait_until,
@@ -52,30 +55,43 @@ def bucket(local):
         yield client
 
 
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster(n_workers=1, env=ENV) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def client(cluster, bucket, monkeypatch):
+    """Its worker, and this process too, have the bucket's credentials."""
+    for name, value in ENV.items():
+        monkeypatch.setenv(name, value)
+    return cluster
+
+
 def keys(bucket, prefix):
     return [
         entry["Key"] for entry in bucket.list_objects_v2(Bucket="bucket", Prefix=prefix).get("Contents", [])
     ]
 
 
-def test_from_s3_to_s3_equals_a_local_run(bucket, local, tmp_path):
+def test_from_s3_to_s3_equals_a_local_run(bucket, client, local, tmp_path):
     method = ["--method", "dsp", "--set", "sinks=false"]
     words = ["run", "s3://bucket/images/", "--masks", "s3://bucket/masks", "--out", "s3://bucket/out", *method]
     out, err = cli(*words, "--json", "--report", "report", env=ENV)
     summary = json.loads(out)
-    assert summary == cli_json("run", local / "images", "--masks", local / "masks", *method)
     (label,) = summary["methods"]
-    assert counts(cli_json(*words, env=ENV), label) == (0, 12, 0)
-    scored = cli_json("eval", "s3://bucket/out", "s3://bucket/masks", "--masks", local / "masks", env=ENV)[
-        "methods"
-    ]
-    assert (
-        scored[label]["scores"] == summary["methods"][label]["scores"] and scored["masks"]["scores"]["mae"] == 0
-    )
-    for command in (["status", "--verify"], ["reclaim"]):
-        cli(*command, "s3://bucket/out", env=ENV)
-    cli("export", "s3://bucket/out", "remote", "--as", "overlay", env=ENV)
-    cli("export", "saliency.zarr", "local", "--as", "overlay")
+    assert summary == saljob.run(local / "images", label, masks=local / "masks", client=client)
+    again = saljob.run("s3://bucket/images/", label, "s3://bucket/out", "s3://bucket/masks", client=client)
+    assert counts(again, label) == (0, 12, 0)
+    sources = ["s3://bucket/out", "s3://bucket/masks"]
+    scored = saljob.evaluate(sources, local / "masks", client=client)["methods"]
+    assert scored[label]["scores"] == summary["methods"][label]["scores"]
+    assert scored["masks"]["scores"]["mae"] == 0
+    assert not saljob.status("s3://bucket/out", verify=True)["failures"]
+    saljob.reclaim("s3://bucket/out")
+    saljob.export("s3://bucket/out", "remote", kind="overlay", client=client)
+    saljob.export("saliency.zarr", "local", kind="overlay", client=client)
     assert (pixels(tmp_path / "remote" / ODD_NAME) == pixels(tmp_path / "local" / ODD_NAME)).all()
 
     written = [bucket.get_object(Bucket="bucket", Key=key)["Body"].read() for key in keys(bucket, "out/")]
@@ -83,32 +99,31 @@ def test_from_s3_to_s3_equals_a_local_run(bucket, local, tmp_path):
     assert s3.KEY.encode() not in everything and s3.SECRET.encode() not in everything
 
 
-def test_export_and_table_go_to_a_bucket(bucket, local, tmp_path):
-    cli("run", local / "images", "--method", "ft", "--workers", 1)
+def test_export_and_table_go_to_a_bucket(bucket, client, local):
+    saljob.run(local / "images", "ft", client=client)
     for exported in (12, 0):
-        summary = cli_json("export", "saliency.zarr", "s3://bucket/published", env=ENV)
-        assert summary["methods"]["ft"]["exported"] == exported
-    cli("table", "saliency.zarr", "s3://bucket/facts.csv", env=ENV)
+        assert saljob.export("saliency.zarr", "s3://bucket/published")["methods"]["ft"]["exported"] == exported
+    saljob.table("saliency.zarr", "s3://bucket/facts.csv")
     assert len(keys(bucket, "published/")) == 13 and f"published/{ODD_NAME}" in keys(bucket, "published/")
     assert bucket.get_object(Bucket="bucket", Key="facts.csv")["Body"].read().count(b"\n") == 13
 
 
-def test_listings_are_paged_and_edits_noticed(bucket):
+def test_listings_are_paged_and_edits_noticed(bucket, client):
     small = encoded(scene(0, (8, 8))[0])
     for i in range(1030):
         bucket.put_object(Bucket="bucket", Key=f"many/{i}.png", Body=small)
     for key in ("many/.hidden/a.png", "many/folder/", "many-more/a.png"):
         bucket.put_object(Bucket="bucket", Key=key, Body=b"")
-    assert counts(cli_json("run", "s3://bucket/many", "--method", "ft", env=ENV), "ft") == (1030, 0, 0)
+    assert counts(saljob.run("s3://bucket/many", "ft", client=client), "ft") == (1030, 0, 0)
     bucket.put_object(Bucket="bucket", Key="many/999.png", Body=encoded(scene(1, (8, 8))[0]))
-    assert counts(cli_json("run", "s3://bucket/many", "--method", "ft", env=ENV), "ft") == (1, 1029, 0)
+    assert counts(saljob.run("s3://bucket/many", "ft", client=client), "ft") == (1, 1029, 0)
 
 
-def test_a_list_of_urls(bucket, tmp_path):
+def test_a_list_of_urls(client, tmp_path):
     (tmp_path / "list.txt").write_text(
         "".join(f"s3://bucket/images/{name}\n" for name in ("01.png", ODD_NAME, "no.png"))
     )
-    assert counts(cli_json("run", "list.txt", "--method", "ft", env=ENV, status=1), "ft") == (2, 0, 1)
+    assert counts(saljob.run("list.txt", "ft", client=client), "ft") == (2, 0, 1)
 
 
 def test_a_rival_is_refused_but_a_killed_runs_lock_is_taken_over(bucket):
@@ -194,17 +209,15 @@ def test_odd_keys_and_credentials_for_a_prefix(bucket, proxy, local, tmp_path):
         "methods"
     ]
     assert cli_json("status", out, "--verify", env=proxy.env)["methods"][label]["maps"] == 2
-    assert counts(cli_json("run", "s3://bucket/odd/list.txt", "--out", out, *method, env=proxy.env), label) == (
-        0,
-        2,
-        0,
-    )
+    listed = cli_json("run", "s3://bucket/odd/list.txt", "--out", out, *method, env=proxy.env)
+    assert counts(listed, label) == (0, 2, 0)
     proxy.error = lambda *_: 301
     assert "another region" in cli("status", out, env=proxy.env, status=2)[1]
 
 
-def test_profiles_public_buckets_and_forks(bucket, local, tmp_path):
-    cli("run", "s3://bucket/images", "--method", "ft", "--out", "s3://bucket/shared", "--workers", 1, env=ENV)
+def test_profiles_public_buckets_and_forks(bucket, cluster, local, tmp_path):
+    shared = ["--out", "s3://bucket/shared", "--scheduler", cluster.scheduler.address]
+    cli("run", "s3://bucket/images", "--method", "ft", *shared, env=ENV)
     keys = "aws_access_key_id = a\naws_secret_access_key = b"
     profile = f"[profile lake]\nendpoint_url = {ENV['AWS_ENDPOINT_URL']}\n{keys}"
     env = {
@@ -226,11 +239,8 @@ else: os.wait()
         Bucket="bucket", Key="public/a.png", Body=(local / "images/01.png").read_bytes(), ACL="public-read"
     )
     env["AWS_ENDPOINT_URL"] = ENV["AWS_ENDPOINT_URL"]
-    assert counts(cli_json("run", "s3://bucket/public", "--method", "ft", "--workers", 1, env=env), "ft") == (
-        1,
-        0,
-        0,
-    )
+    public = cli_json("run", "s3://bucket/public", "--method", "ft", "--workers", 1, env=env)
+    assert counts(public, "ft") == (1, 0, 0)
 
 
 def test_errors_do_not_quote_credentials(proxy):
@@ -242,10 +252,10 @@ def test_errors_do_not_quote_credentials(proxy):
     assert s3.KEY not in one + every and s3.SECRET not in one + every
 
 
-def test_a_large_object_is_judged_by_its_header(bucket):
+def test_a_large_object_is_judged_by_its_header(bucket, client):
     header = bytearray(encoded(scene(0, (4, 4))[0], "BMP"))
     bucket.put_object(Bucket="bucket", Key="large/fine.bmp", Body=bytes(header) + bytes(70 << 20))
     header[18:26] = (40_000).to_bytes(4, "little") * 2
     bucket.put_object(Bucket="bucket", Key="large/vast.bmp", Body=bytes(header) + bytes(70 << 20))
-    assert "vast.bmp: the image is larger" in (err := cli("run", "s3://bucket/large", env=ENV, status=1)[1])
-    assert "fine.bmp" not in err
+    found = reasons(saljob.run("s3://bucket/large", "ft", client=client))
+    assert list(found) == ["vast.bmp"] and "the image is larger" in found["vast.bmp"]

@@ -19,10 +19,11 @@ def test_it_learns_what_net_gets_wrong_and_resumes(client, tmp_path):
     images, masks = composed_task(tmp_path / "train", 40, seed=0)
     put(images / "000.png", b"junk")
     words = ["train", images, "--masks", masks, "--out", "mine.onnx", "--minutes", 0.75, "--json"]
-    first = start(*words)
+    one_thread = {"OMP_NUM_THREADS": "1"}  # beside other tests, more would only wait for each other
+    first = start(*words, env=one_thread)
     wait_until(lambda: (tmp_path / "mine.onnx.training/checkpoint").exists())
     kill_tree(first)
-    out, err = finish(start(*words), status=1)
+    out, err = finish(start(*words, env=one_thread), status=1)
     summary = json.loads(out)
     assert "Resuming" in err and "left" in err and list(reasons(summary)) == ["000.png"]
     before, after = (method["scores"]["max_f_pr"] for method in summary["methods"].values())

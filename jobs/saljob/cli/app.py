@@ -309,6 +309,7 @@ def _leave(status: int) -> NoReturn:
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and scans make many objects, and little garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never use them, and they take time to start
     occupy_standard_streams()
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
