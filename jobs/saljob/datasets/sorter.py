@@ -6,6 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class Sorter:
         self.names: list[str] = []
         self.passed_over = Counter[str]()
         self._folder, self._sizes, self._stamps = folder, array("q"), array("Q")
-        self._members: dict[int, Any] = {}  # addresses by position
+        self._members: list[Any] = []  # the addresses of all names from the first that is in an archive
         self._refused: dict[str, str] = {}
         self._archives: list[File] = []
         self._exports: list[str] = []
@@ -64,8 +65,8 @@ class Sorter:
                 spelled = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
                 self._refused[spelled or "."] = reason
             elif is_wanted:
-                if address:
-                    self._members[len(self.names)] = address
+                if address or self._members:
+                    self._members.append(address or name)
                 self.names.append(name)
                 self._sizes.append(size)
                 self._stamps.append(stamp)
@@ -108,10 +109,11 @@ class Sorter:
             )
             only = f", only {counted_kinds(self.passed_over)}" if self.passed_over and not but else ""
             raise SaljobError(f"there are no images in {os.fspath(given)}{but}{only}")
-        order = sorted(range(len(self.names)), key=self.names.__getitem__)
+        order = np.array(sorted(range(len(self.names)), key=self.names.__getitem__))
         names = addresses = np.array(self.names, object)[order]
         if self._members:
-            addresses = np.fromiter((self._members.get(i, self.names[i]) for i in order), object, len(order))
+            loose = self.names[: len(self.names) - len(self._members)]
+            addresses = np.fromiter(chain(loose, self._members), object, len(order))[order]
         return Dataset(
             reader=PhotoFiles(self._folder),
             names=names,

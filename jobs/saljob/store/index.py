@@ -85,6 +85,11 @@ def by_segment(rows: Rows) -> dict[int, NDArray[np.intp]]:
 
 
 def write(folder: Folder, rows: Rows) -> None:
+    table = _in_buckets(rows)
+    write_array(folder, table, 1, {"columns": _COLUMNS, "buckets": len(table)}, ["bucket", "row", "column"])
+
+
+def _in_buckets(rows: Rows) -> NDArray[np.uint64]:
     buckets = len(rows) // _BUCKET_ROWS + 1
     bucket = (rows["key"] % np.uint64(buckets)).astype(np.int64)
     order = np.argsort(bucket, kind="stable")
@@ -95,7 +100,7 @@ def write(folder: Folder, rows: Rows) -> None:
     for column, name in enumerate(_COLUMNS):
         table[bucket, slot, column] = rows[name]
     table[:, -1, 0] = 1  # a last row that is not zero tells an empty bucket from a lost one
-    write_array(folder, table, 1, {"columns": _COLUMNS, "buckets": buckets}, ["bucket", "row", "column"])
+    return table
 
 
 class StoredIndex:

@@ -76,9 +76,13 @@ class Driver:
             )
         outcome = self._make_maps(force, for_report, seconds)
         survey = _having_seen(survey, outcome.sightings)
-        for label, rows in self.rows.items():
-            revised = (found for whose, found in outcome.rows if whose == label)
-            self._commit(label, reconcile(index.merge(rows, *revised), survey))
+        merged = {
+            label: index.merge(rows, *(found for whose, found in outcome.rows if whose == label))
+            for label, rows in self.rows.items()
+        }
+        outcome.rows, outcome.sightings = [], []  # writing an index is when the driver's memory peaks
+        for label in self.rows:
+            self._commit(label, reconcile(merged.pop(label), survey))
         return outcome
 
     def _progress_of(self, items: int) -> ProgressHook | None:
