@@ -1,5 +1,6 @@
 """Reading maps by their place, even while `reclaim` moves them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,13 +39,18 @@ class MapLoader:
 
     def __init__(self, method: Folder) -> None:
         self._method, self._segments = method, SegmentReader(method)
+        self._last: dict[int, int] = {}  # the last position that will be read, by segment
+
+    def foresee(self, places: Iterable[Place]) -> None:
+        self._last = dict(sorted((place.segment, place.position) for place in places))
 
     def load(self, place: Place) -> tuple[str, NDArray[np.uint8]]:
         """The image's name, and its map."""
         while True:
             try:
                 segment = self._segments.segment(place.segment)
-                return segment.entries[place.position]["name"], segment.read(place.position)
+                saliency = segment.read(place.position, self._last.get(place.segment, -1))
+                return segment.entries[place.position]["name"], saliency
             except DamagedStore:
                 rows = StoredMethod(self._method).rows_near(place.key)
                 (now,) = places_of(index.look_up(rows, np.array([place.key], np.uint64)))

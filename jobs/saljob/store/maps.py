@@ -39,6 +39,9 @@ class StoredMapReader(MapReader):
     def read(self, address: Place) -> Bytes:
         return self._loader.load(address)[1]
 
+    def foresee(self, addresses: Sequence[Place]) -> None:
+        self._loader.foresee(addresses)
+
     def file_of(self, address: Place) -> tuple[Folder, str]:
         return self.folder, f"{segment_path(address.segment)}/{METADATA}"
 

@@ -1,5 +1,6 @@
 """Segments: immutable flat arrays of maps, named by the hash of their own table of contents."""
 
+import math
 from collections import OrderedDict
 from typing import NamedTuple, TypedDict
 
@@ -90,15 +91,17 @@ class Segment:
         self._window_start, self._window = 0, np.empty(0, np.uint8)
         self._last_position = -2
 
-    def read(self, position: int) -> NDArray[np.uint8]:
+    def read(self, position: int, last: int = -1) -> NDArray[np.uint8]:
+        """Nothing is read ahead beyond the map at `last`."""
         entry = self.entries[position]
         start, size = entry["offset"], entry["shape"][0] * entry["shape"][1]
         if not self._window_start <= start <= self._window_start + len(self._window) - size:
             # Each call to Zarr costs as much as several maps, so reading in order reads ahead.
             in_order = self._last_position >= 0 and 0 < position - self._last_position <= 2
+            beyond = self.entries[last]["offset"] + math.prod(self.entries[last]["shape"])
+            stop = max(start + size, min(start + in_order * _READ_AHEAD, beyond))
             # Whole chunks, since they are decompressed whole anyway.
-            first = start - start % _CHUNK
-            end = -(-(start + max(size, in_order * _READ_AHEAD)) // _CHUNK) * _CHUNK
+            first, end = start - start % _CHUNK, -(-stop // _CHUNK) * _CHUNK
             self._window_start, self._window = first, self._array[first:end]
         self._last_position = position
         pixels = self._window[start - self._window_start :][:size].copy()

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import tarfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -49,7 +50,7 @@ class WriteFiles(Task[FileItem, Written]):
     def process(self, items: TimeBox[FileItem], prepared: None) -> Written:
         written, target = Written(), self.lock.folder
         stays_inside = cache(lambda subfolder: target.holds(target / subfolder))
-        for item in read_ahead(items, lambda item: [(self.photos, item.maps[0].photo)] if self.photos else []):
+        for item in read_ahead(items, self._needs):
             made = []
             for each in item.maps:
                 try:
@@ -72,6 +73,12 @@ class WriteFiles(Task[FileItem, Written]):
         return Written(
             failures=[Failure(image=m.drawn.image, method=m.drawn.label, reason=reason) for m in item.maps]
         )
+
+    def _needs(self, item: FileItem) -> Iterator[tuple[Reader[Any], Any]]:
+        """Of a shard's photos only the first, since what is fetched ahead is counted by items."""
+        if self.photos:
+            yield self.photos, item.maps[0].photo
+        yield from ((self.maps[each.drawn.label], each.address) for each in item.maps)
 
     def _make(self, wanted: Wanted) -> tuple[Drawn, bytes]:
         label, look = wanted.drawn.label, self.look
