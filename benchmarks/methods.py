@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from skimage import color, measure, segmentation
 from skimage import data as samples
 
 import saliency_lib
 from benchmarks.common import Verdicts, arguments, files_in, peer, print_table, read, seconds_for_each
 from saliency_lib.arrays import Bytes, Floats, resize
+from saliency_lib.toolkit.colour import lab_planes
 from saliency_lib.toolkit.photo import Photo
+from saliency_lib.toolkit.regions import Regions
+from saliency_lib.toolkit.segmentation import denoised, felzenszwalb, slic
 
 _TURN = 25  # photos; we and the peer take turns, so that both meet the same machine
 _EVERY = [name for name, method in saliency_lib.METHODS.items() if not method.inputs and not method.is_learned]
@@ -101,8 +105,33 @@ def stages(paths: list[Path], _: Verdicts) -> None:
         print_table([name, "share"], [(stage, f"{share:.0%}") for stage, share in shares.items()])
 
 
+def kernels(paths: list[Path], verdicts: Verdicts) -> None:
+    """Each that stands in for one of scikit-image's must be worth its code."""
+    photos = [Photo(read(path)) for path in paths[:20]]
+    labels = {photo: slic(photo.lab, 400, 20) for photo in photos}
+    steps: dict[str, tuple[Callable[[Photo], object], Callable[[Photo], object]]] = {
+        "CIELab": (lambda p: lab_planes(p.rgb), lambda p: color.rgb2lab(p.rgb)),
+        "SLIC": (
+            lambda p: slic(p.lab, 400, 20),
+            lambda p: segmentation.slic(p.rgb, p.pixels // 400, 20, max_num_iter=4, convert2lab=False),
+        ),
+        "graph-based segments": (
+            lambda p: felzenszwalb(denoised(p.half.rgb), 75, 60),
+            lambda p: segmentation.felzenszwalb(p.half.rgb, 75, min_size=60),
+        ),
+        "region geometry": (
+            lambda p: Regions(labels[p]),
+            lambda p: measure.regionprops_table(labels[p] + 1, properties=["area", "centroid"]),
+        ),
+    }
+    for step, both in steps.items():
+        ours, theirs = (min(seconds_for_each(each, photos) for _ in range(2)) for each in both)
+        detail = f"{1000 * ours / len(photos):.2f} against {1000 * theirs / len(photos):.1f} ms"
+        verdicts.at_least(f"{step} / scikit-image's", theirs / ours, 3, detail)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rates, unusual_pictures, stages)}
+    parts = {part.__name__: part for part in (rates, unusual_pictures, stages, kernels)}
     given = arguments(__doc__, "a data set, with images/", list(parts))
     verdicts = Verdicts()
     for part in given.only:
