@@ -11,7 +11,7 @@ from saliency_lib.toolkit.frames import inside_frame
 from saliency_lib.toolkit.graphs import GraphSystem, along, degrees, with_clique
 from saliency_lib.toolkit.histograms import chi_square
 from saliency_lib.toolkit.levels import otsu, unit_range
-from saliency_lib.toolkit.pairs import decay, spatial_variance, weighted_sum
+from saliency_lib.toolkit.pairs import decay, spatial_variance, squared_distances, weighted_sum
 from saliency_lib.toolkit.photo import Photo, remembered, segments, superpixels
 from saliency_lib.toolkit.regions import Regions
 
@@ -89,7 +89,7 @@ def coarse_map(photo: Photo, regions: Regions, parameters: p.Dgb) -> Floats:
     """B, of DGB: each region's distance to the background seeds most like it (Eq. 3)."""
     seeds = background_seeds(photo, regions, parameters)
     distance = distances(photo, regions, parameters)[seeds]
-    distance += parameters.seed_distance * np.sqrt(regions.squared_apart[seeds])
+    distance += parameters.seed_distance * np.sqrt(squared_distances(regions.position, seeds))
     nearest = max(1, round(len(distance) * (1 / parameters.seed_ratio)))
     return unit_range(np.sort(distance.T.copy())[:, :nearest].sum(axis=1))
 

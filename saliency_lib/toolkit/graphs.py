@@ -1,6 +1,5 @@
 """Weighted graphs over regions: linear systems and shortest paths."""
 
-import cv2
 import numpy as np
 from numpy import uint32 as at
 
@@ -19,9 +18,14 @@ def with_clique(linked: Bools, members: Bools) -> Bools:
     return joined
 
 
+@kernel
 def along(linked: Bools, weights: Floats) -> Floats:
-    """`weights * linked`, five times as fast."""
-    return np.asarray(cv2.copyTo(weights, linked.view(np.uint8)), np.float32)
+    """`weights * linked`, several times as fast."""
+    kept = np.empty(weights.shape, np.float32)
+    for i in range(weights.shape[0]):
+        for j in range(weights.shape[1]):
+            kept[i, j] = weights[i, j] * np.float32(linked[i, j])
+    return kept
 
 
 def degrees(weights: Floats) -> Floats:
@@ -38,7 +42,8 @@ def geodesic_distances(start: Floats, distance: Floats, regions: Regions, linked
     noise = np.where(regions.adjacent, distance, distance.max()).min(axis=1).mean()
     target, source = np.divmod(np.flatnonzero(linked), regions.count)
     steps = np.maximum(distance[target, source] - _NOISE_SHARE * noise, 0)
-    return _relax(start.astype(np.float32), source, target, steps)
+    useful = steps < start.max()
+    return _relax(start.astype(np.float32), source[useful], target[useful], steps[useful])
 
 
 class GraphSystem:
@@ -138,10 +143,10 @@ def _relax(lengths: Floats, source: Ints, target: Ints, steps: Floats) -> Floats
             edge = n if sweep % 2 else edges - 1 - n
             i, j, step = at(source[edge]), at(target[edge]), steps[edge]
             if changed_in[i] >= sweep - 1:
-                shorter = 0
+                shorter = np.float32(0)
                 for s in range(sources):
                     through[s] = min(lengths[i, s] + step, lengths[j, s])
-                    shorter += through[s] < lengths[j, s]
+                    shorter += np.float32(1 if through[s] < lengths[j, s] else 0)
                 if shorter:
                     for s in range(sources):
                         lengths[j, s] = through[s]

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from saliency_lib.arrays import Floats
+from saliency_lib.arrays import Bools, Floats
 from saliency_lib.jit import kernel
 
 _MOST_HALVINGS = 80  # further down, products turn subnormal and arithmetic crawls
 
 
-def squared_distances(points: Floats) -> Floats:
-    """(N, N) squared Euclidean distances between (N, D) points."""
-    return _squared_distances(np.ascontiguousarray(points.T, np.float32))
+def squared_distances(points: Floats, chosen: Bools | slice = slice(None)) -> Floats:
+    """(N, N) squared Euclidean distances between (N, D) points, or only the `chosen` rows."""
+    firsts, axes = (np.ascontiguousarray(each, np.float32) for each in (points[chosen], points.T))
+    return _squared_distances(firsts, axes)
 
 
 def decay(distance: Floats, rate: float) -> Floats:
@@ -78,12 +79,12 @@ def _moments(weights: Floats, axes: Floats) -> Floats:
 
 
 @kernel
-def _squared_distances(axes: Floats) -> Floats:
+def _squared_distances(firsts: Floats, axes: Floats) -> Floats:
     dimensions, count = axes.shape
-    squared = np.zeros((count, count), np.float32)
-    for i in range(count):
+    squared = np.zeros((len(firsts), count), np.float32)
+    for i in range(len(firsts)):
         for axis in range(dimensions):
-            own = axes[axis, i]
+            own = firsts[i, axis]
             for j in range(count):
                 squared[i, j] += (own - axes[axis, j]) ** 2
     return squared

@@ -221,6 +221,8 @@ def test_pairs_against_numpy(seed):
     random = np.random.default_rng(seed)
     points, weights = random.random((37, 2)), random.random((5, 37))
     np.testing.assert_allclose(pairs.squared_distances(points), cdist(points, points, "sqeuclidean"), atol=1e-6)
+    some = points[:, 0] > 0.5
+    assert np.array_equal(pairs.squared_distances(points, some), pairs.squared_distances(points)[some])
     np.testing.assert_allclose(pairs.decay(weights, 50), np.exp(-50 * weights), rtol=2e-5)
     assert 0 < pairs.decay(np.array([1e9]), 1)[0] < 1e-20
     np.testing.assert_allclose(pairs.weighted_sum(weights, points[:, 0]), weights @ points[:, 0], rtol=1e-5)

@@ -22,6 +22,12 @@ def tune_allocator(instead: Mapping[str, str] | None = None) -> None:
             mallopt(option, size if instead is None else int(instead.get(variable, _GLIBC_DEFAULT)))
 
 
+def release_freed_memory() -> None:
+    """Before making large arrays, which never reuse the small blocks that glibc has kept."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 @contextmanager
 def tuned() -> Iterator[None]:
     """For as long as any thread works for us. The process may be a user's, so its settings then come back."""

@@ -17,6 +17,7 @@ from saljob.commands.run.watch import Watch
 from saljob.datasets.dataset import Objects
 from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook
+from saljob.engine.tuning import release_freed_memory
 from saljob.hashing import digest_file
 from saljob.methods.method import Method
 from saljob.scoring.scorer import Scorer
@@ -74,13 +75,16 @@ class Driver:
             self.rows[label] = reconcile(
                 index.merge(rows, *self._copy(label, self.names[moved], sources)), survey
             )
+        release_freed_memory()
         outcome = self._make_maps(force, for_report, seconds)
         survey = _having_seen(survey, outcome.sightings)
+        release_freed_memory()
         merged = {
             label: index.merge(rows, *(found for whose, found in outcome.rows if whose == label))
             for label, rows in self.rows.items()
         }
         outcome.rows, outcome.sightings = [], []  # writing an index is when the driver's memory peaks
+        release_freed_memory()
         for label in self.rows:
             self._commit(label, reconcile(merged.pop(label), survey))
         return outcome
@@ -212,6 +216,7 @@ class Driver:
         stored = self.stored[label]
         is_unsettled = label in self.methods and not stored.is_settled
         if is_reviewed or is_unsettled or not np.array_equal(rows, self._indexed[label]):
+            release_freed_memory()
             self._lock.confirm()
             stored.begin()
             stored.attributes["decoding"] = DECODING
