@@ -49,6 +49,10 @@ def current(rows: Rows) -> Rows:
     return rows[rows["state"] == CURRENT]
 
 
+def count_current(rows: Rows) -> int:
+    return int((rows["state"] == CURRENT).sum())
+
+
 def count_removed(rows: Rows) -> int:
     return int((rows["state"] == REMOVED).sum())
 

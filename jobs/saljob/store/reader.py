@@ -83,7 +83,7 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
 
     def __len__(self) -> int:
         with self._lock:
-            return int((self._all_rows()["state"] == index.CURRENT).sum())
+            return index.count_current(self._all_rows())
 
     def _all_rows(self) -> Rows:
         if self._rows is None:

@@ -30,7 +30,7 @@ def status(store: Location, *, verify: bool = False) -> Summary:
         record.pop("curves", None)
         if "scores" in record and "masks" not in record:  # they may be any, so they get a table of their own
             record["masks_stamp"] = label
-        maps = len(index.current(rows))
+        maps = index.count_current(rows)
         methods[label] = cast(MethodSummary, {"images": maps, **record}) | MethodSummary(
             maps=maps,
             removed=index.count_removed(rows),

@@ -87,6 +87,7 @@ class Driver:
         release_freed_memory()
         for label in self.rows:
             self._commit(label, reconcile(merged.pop(label), survey))
+        release_freed_memory()
         return outcome
 
     def _progress_of(self, items: int) -> ProgressHook | None:

@@ -23,7 +23,7 @@ def summary_of(collection: Collection, driver: Driver, outcome: Outcome) -> Summ
         failures += failures_of(name, driver.methods, reason)
     for label in driver.methods:
         rows, computed = driver.rows[label], outcome.computed[label]
-        maps = len(index.current(index.look_up(rows, driver.keys)))
+        maps = index.count_current(index.look_up(rows, driver.keys))
         methods[label] = MethodSummary(
             images=len(images) + len(images.refused), computed=computed, reused=maps - computed
         )
@@ -65,7 +65,7 @@ def record(summary: Summary, collection: Collection, driver: Driver, outcome: Ou
         failures = [failure for failure in summary["failures"] if failure["method"] == label]
         failures += _still_standing(earlier.get("failures", []), driver, rows, keeps_scores)
         lacking = len({failure["image"] for failure, has in zip(failures, _has_map(failures, rows)) if not has})
-        totals = {"images": len(index.current(rows)) + lacking, "failures": failures}
+        totals = {"images": index.count_current(rows) + lacking, "failures": failures}
         stored.write_summary(rows, {**entry, **summary["methods"][label], **totals})
 
 
