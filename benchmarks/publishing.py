@@ -74,7 +74,7 @@ def crops(data: Path, scratch: Path, verdicts: Verdicts) -> None:
             ours, theirs = [], []
             for photo, alpha, truth in zip(photos, alphas, truths):
                 kept = truth[best_window(alpha, across / down)]
-                (height, width) = kept.shape
+                height, width = kept.shape
                 summed = cv2.integral(truth.view(np.uint8))
                 every = summed[height:, width:] - summed[:-height, width:] - summed[height:, :-width]
                 every += summed[:-height, :-width]

@@ -21,6 +21,7 @@ _SIMILAR_COLOURS = 0.03  # as a share of the palette
 
 
 def rc(photo: Photo, parameters: Rc) -> Floats:
+    # Not `segments`, whose quicker halving differs at odd sizes and would change the stored maps.
     small = denoised(resize(photo.rgb, photo.sample.shape))
     regions = Regions(felzenszwalb(small, parameters.scale, photo.region_area(_SEGMENT_AREA, photo.sample)))
     colour_of, palette = quantise(photo.sample.rgb)

@@ -60,7 +60,7 @@ def perform(partition: Iterable[Any], job: bytes, version: str, seconds: float) 
             return [Unfit(worker.address, preparation.problem)]
         started = time.monotonic()
         items = TimeBox(partition, seconds)
-        (_, task, _) = pickle.loads(job)
+        _, task, _ = pickle.loads(job)
         result: Future[Any] = Future()
 
         def process() -> None:

@@ -72,7 +72,7 @@ def _write_set(
     if scores:
         files |= _tables(Table({name or "": summary}, request.scores or list(HEADLINE_SCORES)))
     failures = grouped_failures(summary["failures"])
-    (gallery, own_cases) = galleries(findings, pictures)
+    gallery, own_cases = galleries(findings, pictures)
     _write(
         request.folder / name if name else request.folder,
         "page.html",

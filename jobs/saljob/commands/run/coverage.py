@@ -49,7 +49,7 @@ def coverage_of(root: Root, images: Dataset[bytes], indexes: Sequence[Rows]) -> 
 
     names = names_within(home, given, images.names)
     known = index.look_up(rows, index.keys_of(names))
-    overlaps = np.count_nonzero(known["segment"]) >= _LEAST_SHARED * min(len(index.current(rows)), len(names))
+    overlaps = np.count_nonzero(known["segment"]) >= _LEAST_SHARED * min(index.count_current(rows), len(names))
     refusal = SaljobError(
         f"{root.folder} holds the maps of another collection, in {home}; choose another --out"
     )
