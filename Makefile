@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON := python$(VERSION)
 BIN := .venv/bin
 
 .PHONY: demo test test-system lint install
@@ -25,13 +26,15 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# An environment of another Python lacks this file, and is replaced.
+$(BIN)/$(PYTHON):
+	@$(PYTHON) -c "" 2>/dev/null || { echo "saljob needs $(PYTHON) on PATH: get it with 'uv python install $(VERSION)', or from python.org." >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml | $(BIN)/$(PYTHON)
 	$(BIN)/python -m pip install --quiet --editable ".[demo]"
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml | $(BIN)/$(PYTHON)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ .venv/installed

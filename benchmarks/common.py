@@ -89,7 +89,7 @@ def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4
 @contextmanager
 def peer(name: str, requirement: str) -> Iterator[Callable[[Any], Any]]:
     """Calls a function of peers.py in an environment of its own, since the peers' packages clash with ours."""
-    home = _HERE / ".peers" / name
+    home = _HERE / ".peers" / f"{name}-{sys.implementation.cache_tag}"
     if not (home / "ready").exists():
         venv.create(home, with_pip=True, clear=True)
         subprocess.run([home / "bin/pip", "install", "--quiet", requirement, "pillow"], check=True)

@@ -30,7 +30,7 @@ _PACKSHOTS, _PACKSHOT_PIXELS = 150, 3_000_000
 
 
 def iou(one: Bools, other: Bools) -> float:
-    return float((one & other).sum() / max((one | other).sum(), 1))
+    return int((one & other).sum()) / max(int((one | other).sum()), 1)
 
 
 def packshots(data: Path, scratch: Path, verdicts: Verdicts) -> None:

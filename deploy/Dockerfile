@@ -1,5 +1,5 @@
 # From the checkout: docker build -f deploy/Dockerfile -t saljob .
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY pyproject.toml README.md /opt/saljob/
 COPY saliency_lib /opt/saljob/saliency_lib

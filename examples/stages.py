@@ -27,7 +27,7 @@ from saljob.commands.export.look import Look
 from saljob.commands.export.render import drawn
 
 _BLUE = np.array([0, 114, 178], np.uint8)
-Panels = dict[str, np.ndarray]
+type Panels = dict[str, np.ndarray]
 
 
 def w2ms_stages(photo: Photo) -> list[Panels]:

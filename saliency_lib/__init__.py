@@ -8,8 +8,6 @@ keyword. It returns an (H, W) float32 map in [0, 1]:
 Their stages are in `saliency_lib.methods`, and scores in `saliency_lib.metrics`.
 """
 
-from __future__ import annotations
-
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -19,6 +17,10 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from saliency_lib.arrays import Floats
+
+# Aliases are evaluated only on demand, so these functions can be inspected before NumPy is imported.
+type Array = NDArray[Any]
+type Saliency = Floats
 
 __all__ = [
     "METHODS",
@@ -41,10 +43,10 @@ __all__ = [
 
 
 class SaliencyFunction(Protocol):
-    def __call__(self, rgb: Any, **parameters: Any) -> Floats: ...
+    def __call__(self, rgb: Any, **parameters: Any) -> Saliency: ...
 
 
-def _apply(name: str, rgb: Any, parameters: dict[str, Any], *coarse: NDArray[Any]) -> Floats:
+def _apply(name: str, rgb: Any, parameters: dict[str, Any], *coarse: Array) -> Saliency:
     from saliency_lib.pictures.picture import (  # here, so that importing the package is instant
         as_seen,
         picture_of,
@@ -60,7 +62,7 @@ def _apply(name: str, rgb: Any, parameters: dict[str, Any], *coarse: NDArray[Any
 
 
 def _public(name: str) -> SaliencyFunction:
-    def function(rgb: Any, **parameters: Any) -> Floats:
+    def function(rgb: Any, **parameters: Any) -> Saliency:
         return _apply(name, rgb, parameters)
 
     method = METHODS[name]
@@ -77,7 +79,7 @@ def _public(name: str) -> SaliencyFunction:
     return function
 
 
-def refine(rgb: Any, coarse: NDArray[Any], **parameters: Any) -> Floats:
+def refine(rgb: Any, coarse: Array, **parameters: Any) -> Saliency:
     """Improve another tool's map of `rgb` with DSP's propagation (section 3.2.3 of its paper).
 
     `coarse` is two-dimensional, of any size and range. Most parameters are those of `dsp`.

@@ -1,7 +1,5 @@
 """The built-in methods. A method's code is imported only when it runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path

@@ -10,15 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from llvmlite import binding
 from numba.core import event
 from numpy.typing import NDArray
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything but "ninf": kernels start their searches from infinity.
 _FAST_MATH = {"nnan", "nsz", "arcp", "contract", "reassoc"}
@@ -51,7 +49,7 @@ def cache_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix="saljob-"))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` at its first call, and keep the result on disk.
 
     A kernel may call only kernels of its own file: the cache does not notice edits to other files.

@@ -1,7 +1,5 @@
 """Our own networks. docs/methods.md has their design, and `saljob.commands.train` their making."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import TYPE_CHECKING
 

@@ -122,7 +122,7 @@ def saliency_flow(
     source, target = regions.edges
     squared = distance[target, source] ** 2
     largest = squared.max() if parameters.adjacent else distance.max() ** 2
-    weight = decay(squared, parameters.sigmas**2 / (largest + 1e-12))
+    weight = decay(squared, float(parameters.sigmas**2 / (largest + 1e-12)))
     share = (weight / np.bincount(target, weight)[target]).astype(np.float32)
     cluster = membership.argmax(axis=0)
     inside = cluster[source] == cluster[target]

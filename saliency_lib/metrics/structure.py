@@ -30,7 +30,7 @@ def s_measure(histograms: Floats, value: Floats) -> float:
 
 def _object_similarity(histogram: Floats, value: Floats) -> float:
     """How high and even a class's values are, times its pixels."""
-    pixels = histogram.sum()
+    pixels = float(histogram.sum())
     mean = histogram @ value / pixels
     deviation = np.sqrt(histogram @ (value - mean) ** 2 / max(pixels - 1, 1))
     return float(pixels * 2 * mean / (mean**2 + 1 + deviation))

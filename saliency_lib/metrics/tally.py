@@ -22,11 +22,11 @@ class Tally:
     curve_sums: Ints = field(default_factory=lambda: np.zeros((len(CURVES), 256), np.int64))
 
     @classmethod
-    def of(cls, image: ImageScores) -> "Tally":
+    def of(cls, image: ImageScores) -> Tally:
         scalars, curves = (np.rint(values * _UNIT).astype(np.int64) for values in (image.scalars, image.curves))
         return cls(1, int(image.has_auc), scalars, curves)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.images + other.images,
             self.images_with_auc + other.images_with_auc,
@@ -34,7 +34,7 @@ class Tally:
             self.curve_sums + other.curve_sums,
         )
 
-    def __sub__(self, part: "Tally") -> "Tally":
+    def __sub__(self, part: Tally) -> Tally:
         return self + Tally(-part.images, -part.images_with_auc, -part.scalar_sums, -part.curve_sums)
 
     def curves(self) -> dict[str, Floats]:

@@ -40,7 +40,7 @@ class _HeifFile(ImageFile.ImageFile):
     format = "HEIF"
 
     def _open(self) -> None:
-        from pi_heif import open_heif
+        from pillow_heif import open_heif
 
         self._heif: Any = open_heif(self.fp, remove_stride=False)
         self._size, self._mode = self._heif.size, self._heif.mode

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,10 +16,8 @@ _PLAIN = 8  # grey levels from pixel to pixel along a frame, at most
 _EDGE = 20  # grey levels across its inner edge, at least,
 _EDGE_SHARE = 0.6  # along this share of the side
 
-Method = TypeVar("Method", bound=Callable[..., Floats])
 
-
-def inside_frame(method: Method) -> Method:
+def inside_frame[Method: Callable[..., Floats]](method: Method) -> Method:
     """Let `method` see only the picture inside a frame, if `parameters.crop_frames`. The frame gets 0."""
 
     @wraps(method)

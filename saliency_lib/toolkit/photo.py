@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ _SMOOTHING_COLOUR = 15  # RGB levels
 # Once glibc has freed a block this large, it keeps freed memory for reuse. Until then it hands each image's
 # arrays back to the system and faults them in again, which adds half to a method's time.
 np.empty(24 << 20, np.uint8)
-
-Step = TypeVar("Step", bound=Callable[..., Any])
 
 
 class Photo:
@@ -53,12 +51,12 @@ class Photo:
         return self._srgb_at(shape) if self._srgb_at else resize(self.original, shape)
 
     @property
-    def half(self) -> "Photo":
+    def half(self) -> Photo:
         """At half the working size, which is enough for most steps. A thumbnail stays as it is."""
         return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, False)
 
     @property
-    def sample(self) -> "Photo":
+    def sample(self) -> Photo:
         """At the size of `half`, but of picked pixels, whose colours vary as much as the picture's."""
         return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, True)
 
@@ -75,7 +73,7 @@ class Photo:
         """A working-size map with nothing salient."""
         return np.zeros(self.shape, np.float32)
 
-    def region_area(self, area: float, seen: "Photo") -> float:
+    def region_area(self, area: float, seen: Photo) -> float:
         """`area` in pixels of `seen`, and less in a thumbnail, which would have too few regions to compare."""
         return max(4.0, area * min(1.0, self.pixels / _THUMBNAIL_PIXELS)) * seen.pixels / self.pixels
 
@@ -103,7 +101,7 @@ def trial_photo() -> Photo:
     return Photo(np.random.default_rng(0).integers(0, 256, (6, LONGEST_WORKING_SIDE + 1, 3), np.uint8))
 
 
-def remembered(step: Step) -> Step:
+def remembered[Step: Callable[..., Any]](step: Step) -> Step:
     """Run `step(photo, *arguments)` once per photo. Callers must not change the result."""
 
     @wraps(step)

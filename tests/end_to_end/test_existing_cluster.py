@@ -72,10 +72,9 @@ def test_workers_join_and_leave_and_an_unfit_one_is_left_out(cluster, store, tmp
     wait_until(lambda: segments(store))
     cluster(env=with_other_version(tmp_path))
     assert "0.0.1" in next(line for line in process.stderr if "Leaving out" in line)
-    cluster()
-    before = len(segments(store))
-    wait_until(lambda: len(segments(store)) > before + 2)
     kill_tree(first)
+    assert "0.0.1" in next(line for line in process.stderr if "Waiting for a worker that can" in line)
+    cluster()
     (label,) = json.loads(finish(process)[0])["methods"]
     cli("run", images, "--method", "tests.user_methods:red", "--out", "local")
     assert stored(store, label) == stored("local", "tests.user_methods:red")

@@ -2,10 +2,12 @@
 
 import functools
 import importlib
+import inspect
 
 import numpy as np
 import pytest
 
+import saliency_lib
 import saljob
 from tests.support import counts, put, stored
 from tests.user_methods import red
@@ -64,3 +66,24 @@ other = inverted(plain)
     module.plain = patched
     with pytest.raises(saljob.SaljobError, match="top-level function"):
         run(patched)
+
+
+def test_annotations_may_name_what_only_type_checkers_import(run, tmp_path):
+    code = """
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from numpy import ndarray
+def function(rgb: ndarray, gain: float = 1.0) -> ndarray: return rgb[..., 0] / 255
+class Class:
+    def __init__(self, like: ndarray | None = None): pass
+    def __call__(self, rgb: ndarray) -> ndarray: return rgb[..., 0] / 255
+"""
+    put(tmp_path / "typed.py", code.encode())
+    summary = run(["typed:function", "typed:Class"])
+    assert counts(summary, "typed:function") == counts(summary, "typed:Class") == (6, 0, 0)
+
+
+@pytest.mark.parametrize("package", [saljob, saliency_lib])
+def test_public_signatures_can_be_inspected(package):
+    for function in filter(inspect.isfunction, (getattr(package, name) for name in package.__all__)):
+        assert inspect.signature(function).parameters

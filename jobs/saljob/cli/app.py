@@ -31,6 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+# Typer does not look inside a `type` statement, so these aliases are plain assignments.
 Images = Annotated[
     str, Argument(metavar="IMAGES", help="A folder, an archive or a list of images; a path or URL.")
 ]

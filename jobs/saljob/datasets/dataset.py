@@ -1,31 +1,28 @@
 """A data set: named photos, masks or maps, and the means to read one. It is never written to."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from saljob.engine.task import Item, TimeBox
+from saljob.engine.task import TimeBox
 from saljob.storage.folder import Folder
 from saljob.storage.probe import Probe
 
-T = TypeVar("T")
-Objects = NDArray[np.object_]
+type Objects = NDArray[np.object_]
 
 _PROBE_CANDIDATES = 100
 _READ_AHEAD_ITEMS, _READ_AHEAD_BYTES = 16, 64 << 20
 
 
 @dataclass(frozen=True)
-class Reader(ABC, Generic[T]):
+class Reader[T](ABC):
     """The small part of a data set that goes to workers. Each copy is for one thread."""
 
     folder: Folder
@@ -45,7 +42,7 @@ class Reader(ABC, Generic[T]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dataset(Generic[T]):
+class Dataset[T]:
     """Sorted by name, and in columns so that millions fit."""
 
     reader: Reader[T]
@@ -84,7 +81,7 @@ class Dataset(Generic[T]):
         return Probe.of(role, self.folder, map(self.reader.file_of, small_first))
 
 
-def read_ahead(
+def read_ahead[Item](
     items: TimeBox[Item], needs: Callable[[Item], Iterable[tuple[Reader[Any], Any]]]
 ) -> Iterator[Item]:
     """The items, while the next few are fetched. `needs` gives an item's readers and addresses."""

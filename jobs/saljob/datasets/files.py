@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 
-from saljob.datasets.dataset import Reader, T
+from saljob.datasets.dataset import Reader
 from saljob.datasets.members import Member
 from saljob.datasets.raster import check_header
 from saljob.storage.folder import Folder
@@ -27,7 +27,7 @@ class _Span:
 
 
 @dataclass(frozen=True)
-class FileReader(Reader[T]):
+class FileReader[T](Reader[T]):
     """An address is a file's name, or a `Member`."""
 
     _fetching: dict[str, Future[bytes]] = field(default_factory=dict, init=False, compare=False, repr=False)

@@ -1,9 +1,7 @@
 """One image on its way through a job. Each step happens at most once, and only if a method needs it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from saliency_lib.pictures.picture import Picture, as_seen
 from saljob.datasets.decode import decode, is_reducible
@@ -12,15 +10,13 @@ from saljob.hashing import digest
 if TYPE_CHECKING:
     from saliency_lib.toolkit.photo import Photo
 
-T = TypeVar("T")
-
 
 class Image:
     def __init__(self, read: Callable[[], bytes]) -> None:
         self._read = read
         self._steps: dict[str, Any] = {}
 
-    def once(self, step: str, compute: Callable[[], T]) -> T:
+    def once[T](self, step: str, compute: Callable[[], T]) -> T:
         """It remembers a failure too."""
         if step not in self._steps:
             try:

@@ -128,7 +128,9 @@ def meaning_of(masks: Sequence[Mask], where: object) -> Meaning:
     borders = [
         _border(mask.values) > (cut if mask.kind == "grey" and each.top > 1 else 0) for mask, each in mixed
     ]
-    refuse_if([border.mean() > _INVERTED for border in borders], "and the higher ones fill their borders")
+    refuse_if(
+        [float(border.mean()) > _INVERTED for border in borders], "and the higher ones fill their borders"
+    )
     return meaning
 
 
@@ -148,7 +150,7 @@ class _Found(NamedTuple):
     has_void: bool  # beside a class
 
     @classmethod
-    def of(cls, mask: Mask) -> "_Found":
+    def of(cls, mask: Mask) -> _Found:
         counts = _counts(mask.values)
         present = np.flatnonzero(counts)
         top = int(present[-1])

@@ -26,7 +26,7 @@ class Exported(NamedTuple):
     maps: list[Drawn]  # several in a shard
 
     @classmethod
-    def parsed(cls, record: list[Any]) -> "Exported":
+    def parsed(cls, record: list[Any]) -> Exported:
         return cls(*record[:3], [Drawn(*each) for each in record[3]])  # type: ignore[call-arg]
 
 
@@ -43,7 +43,7 @@ def read_manifest(folder: Folder, name: str = MANIFEST) -> Manifest | None:
         return (
             Manifest(json.loads(header)["holds"], {entry.file: entry for entry in entries}) if header else None
         )
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise SaljobError(f"{folder}/{name} is damaged; delete the exported files and it") from None
 
 

@@ -66,7 +66,7 @@ class Maps(Dataset[Bytes]):
     home: str | None = None  # where the photos were, if the maps are named as those
 
     @classmethod
-    def of_files(cls, files: Dataset[Any]) -> "Maps":
+    def of_files(cls, files: Dataset[Any]) -> Maps:
         return cls(**{**vars(files), "reader": MapFiles(files.folder)}, label=files.folder.name)
 
     def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:

@@ -17,7 +17,7 @@ _COMPRESSION_MARKS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _ZIP_HEADER = 30
 
 # A member's name, offset and size; then a zip's packed length, method and CRC, or why it cannot be read.
-Entry = tuple[str, int, int, Any]
+type Entry = tuple[str, int, int, Any]
 
 
 class Member(NamedTuple):
@@ -46,7 +46,7 @@ class Member(NamedTuple):
             data = stored[_ZIP_HEADER + sum(struct.unpack_from("<HH", stored, _ZIP_HEADER - 4)) :]
             inflater = zlib.decompressobj(-zlib.MAX_WBITS)
             data = inflater.decompress(data, self.size + 1) if method else data[: self.size]
-        except (struct.error, zlib.error):
+        except struct.error, zlib.error:
             data = b"?"
         if (len(data), zlib.crc32(data)) != (self.size, checksum):
             raise BadImage("it is damaged in its archive")
@@ -67,7 +67,7 @@ def list_members(file: IO[bytes], is_zip: bool, on_each: Callable[[], None]) -> 
             entries[name] = name, offset, size, packing
     except BadImage as error:
         return list(entries.values()), str(error)
-    except (zipfile.BadZipFile, tarfile.TarError, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, tarfile.TarError, ValueError, NotImplementedError:
         where = " after some files" if entries else ""
         return list(entries.values()), f"the archive is cut short or damaged{where}"
     return list(entries.values()), None

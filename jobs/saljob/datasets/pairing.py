@@ -14,7 +14,7 @@ from saljob.datasets.names import extension, folded, stem
 from saljob.errors import SaljobError
 from saljob.summary import MethodSummary
 
-Names = Sequence[str] | NDArray[np.object_]
+type Names = Sequence[str] | NDArray[np.object_]
 
 _MASK_SUFFIX = re.compile(r"[_\-. ](gt|masks?|labels?|seg|segmentation|annotation|ground_?truth)$")
 _ANY_SUFFIXES = [re.compile(rf"([_\-. ][a-z][a-z0-9]*){{{words}}}$") for words in (1, 2, 3)]
@@ -29,13 +29,13 @@ class Pairing:
     ambiguous: dict[str, str] = field(default_factory=dict)  # name: why
     loosely: dict[str, list[str]] = field(default_factory=dict)  # by rule, the partners whose stem differs
 
-    def reversed(self, partners: int) -> "Pairing":
+    def reversed(self, partners: int) -> Pairing:
         """For each partner, its name."""
         names = np.full(partners + 1, -1)
         names[self.partner] = np.arange(len(self.partner))
         return Pairing(names[:-1], self.unused, self.unpaired, self.ambiguous, self.loosely)
 
-    def first(self, count: int, last: str) -> "Pairing":
+    def first(self, count: int, last: str) -> Pairing:
         """Of the first names, up to `last`."""
         ambiguous = {name: why for name, why in self.ambiguous.items() if name <= last}
         unpaired = [name for name in self.unpaired if name <= last]
@@ -145,7 +145,7 @@ def _loose_links(match: _Matching) -> list[_Link]:
                 taken.add(link.partner)
                 by_suffix[suffix[0]].append(link)
     # A suffix that many files share names their maker, as in 0001_RC.png, and not another picture.
-    least = max(2, _COMMON_SUFFIX_SHARE * len(match.partners), (match.pairing.partner >= 0).sum())
+    least = max(2, _COMMON_SUFFIX_SHARE * len(match.partners), int((match.pairing.partner >= 0).sum()))
     for text, links in by_suffix.items():
         known += [link._replace(rule=f"the suffix {text}" if len(links) >= least else None) for link in links]
     return known

@@ -82,7 +82,7 @@ def opened(file: IO[bytes]) -> Iterator[Image.Image]:
         raise BadImage(_TOO_LARGE) from None
     except Image.UnidentifiedImageError:
         raise BadImage("the file is not an image of a kind that is read, or its header is damaged") from None
-    except (BadImage, MemoryError):
+    except BadImage, MemoryError:
         raise
     except Exception as error:  # the decoders raise many kinds
         raise BadImage(

@@ -9,7 +9,7 @@ from saljob.storage.folder import Location
 from saljob.storage.location import archive_of, file_at, folder_at, text_of
 
 SET = "{set}"
-Places = Location | Sequence[Location] | Mapping[str, Location]
+type Places = Location | Sequence[Location] | Mapping[str, Location]
 
 
 def split_name(given: str) -> tuple[str | None, str]:

@@ -1,7 +1,5 @@
 """From `--workers` and `--scheduler` to a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING

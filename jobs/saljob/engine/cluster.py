@@ -1,7 +1,5 @@
 """Where tasks run."""
 
-from __future__ import annotations
-
 import pickle
 import secrets
 from abc import ABC, abstractmethod
@@ -10,10 +8,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from saljob.engine import worker
-from saljob.engine.task import Check, Item, Items, ProgressHook, Result, Task
+from saljob.engine.task import Check, Items, ProgressHook, Task
 
 if TYPE_CHECKING:
     from distributed import Client
+
+# An alias is evaluated only on demand, so signatures that use it can be inspected without importing Dask.
+type DaskClient = Client
 
 
 class Engine(ABC):
@@ -21,7 +22,7 @@ class Engine(ABC):
 
     is_local: bool  # its workers are our own, on this machine
 
-    def run(
+    def run[Item, Result](
         self,
         task: Task[Item, Result],
         items: Items[Item],
@@ -41,7 +42,7 @@ class Engine(ABC):
         return 1
 
     @abstractmethod
-    def add_up(
+    def add_up[Item, Result](
         self,
         task: Task[Item, Result],
         items: Items[Item],
@@ -65,7 +66,7 @@ class Cluster(Engine):
     def capacity(self, items: int) -> int:
         return max(1, min(sum(self.threads().values()), items))
 
-    def add_up(
+    def add_up[Item, Result](
         self,
         task: Task[Item, Result],
         items: Items[Item],

@@ -13,14 +13,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from queue import Empty, SimpleQueue
-from typing import Any, Generic
+from typing import Any
 
 from distributed import Client, Future, KilledWorker, futures_of
 
 from saljob import __version__
 from saljob.engine.bags import bag_of
 from saljob.engine.partitions import Partitions
-from saljob.engine.task import Item, Items, ProgressHook, Result, Task
+from saljob.engine.task import Items, ProgressHook, Task
 from saljob.engine.worker import Done, Stuck, Unfit, perform
 from saljob.errors import RESUMES, SaljobError
 
@@ -35,7 +35,7 @@ _CENSUS_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-class Dispatcher(Generic[Item, Result]):
+class Dispatcher[Item, Result]:
     def __init__(
         self,
         client: Client,
@@ -55,7 +55,7 @@ class Dispatcher(Generic[Item, Result]):
         self._on_trial: range | None = None
         self._unfit: dict[str, str] = {}
         self._workers: dict[str, int] = {}
-        self._next_census = 0.0
+        self._next_census, self._is_waiting = 0.0, False
         self._done, self._last_seconds = 0, float(_BACKLOG_SECONDS)
 
     def run(self, total: Any, progress: ProgressHook | None) -> Result:
@@ -80,9 +80,15 @@ class Dispatcher(Generic[Item, Result]):
             self._next_census = time.monotonic() + _CENSUS_SECONDS
             if silent := [address for address, threads in self._workers.items() if not threads]:
                 self._take_back({key for keys in self._client.processing(silent).values() for key in keys})
-        if self._workers and self._workers.keys() <= self._unfit.keys():
-            raise SaljobError(f"no worker can do the work: {self._unfit[min(self._workers)]}")
         return {at: threads for at, threads in self._workers.items() if threads and at not in self._unfit}
+
+    def _must_wait(self, fit: dict[str, int]) -> bool:
+        """Return whether only unfit workers are left, which would hand every partition straight back."""
+        unfit = self._workers.keys() & self._unfit.keys()
+        was_waiting, self._is_waiting = self._is_waiting, bool(unfit and not fit)
+        if self._is_waiting and not was_waiting:
+            log.info("Waiting for a worker that can do the work: %s…", self._unfit[min(unfit)])
+        return self._is_waiting
 
     def _take_back(self, keys: set[Any]) -> None:
         places = set(map(_place, keys))
@@ -92,6 +98,8 @@ class Dispatcher(Generic[Item, Result]):
 
     def _submit_wave(self) -> bool:
         workers = self._fit_workers()
+        if self._must_wait(workers):
+            return False
         threads = max(1, sum(workers.values()))
         wave, self._halves = self._halves, []
         depth = _IN_FLIGHT_PER_THREAD
@@ -144,7 +152,7 @@ class Dispatcher(Generic[Item, Result]):
     def _settle(self, future: Future, part: range, results: list[Done | Stuck | Unfit] | None) -> None:
         try:
             (result,) = results or future.result()
-        except (KilledWorker, MemoryError):
+        except KilledWorker, MemoryError:
             self._narrow_down(part)
             return
         except CancelledError:

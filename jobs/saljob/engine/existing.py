@@ -1,7 +1,5 @@
 """A Dask cluster that someone else started, and that keeps running."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os
@@ -65,7 +63,7 @@ class ExistingCluster(Cluster):
     def threads(self) -> dict[str, int]:
         try:
             return self._client.run_on_scheduler(_census)
-        except (OSError, RuntimeError, AttributeError, TypeError):
+        except OSError, RuntimeError, AttributeError, TypeError:
             raise SaljobError(f"the scheduler is gone; {RESUMES}") from None
 
 

@@ -1,7 +1,5 @@
 """The cluster that a command starts on this machine, on loopback and with TLS, and stops again."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -50,7 +48,7 @@ class OwnCluster(Cluster):
         memory = max(memory_limit() // self._count, _WORKER_MEMORY)
         try:
             address = self._client.scheduler.address if self._client else self._supervisor.connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise SaljobError(_CANNOT_START) from None
         with suppress(ConnectionError):  # `threads` will notice
             self._supervisor.connection.send((address, self._count, memory))

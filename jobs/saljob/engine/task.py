@@ -6,17 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import repeat
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Check = Callable[[], str | None]  # run on a worker, it says what that lacks
-ProgressHook = Callable[[int, int], None]  # items done, and of how many
+type Check = Callable[[], str | None]  # run on a worker, it says what that lacks
+type ProgressHook = Callable[[int, int], None]  # items done, and of how many
 
 _running = threading.local()
 
 
-class Items(Generic[Item]):
+class Items[Item]:
     """Named tuples with a `size` that hints at their cost, held as columns so that millions fit.
 
     A column is an array, or again `Items`, of plain tuples.
@@ -27,7 +25,7 @@ class Items(Generic[Item]):
         self._columns = list(columns)
 
     @classmethod
-    def of(cls, kind: type[Item], **columns: Any) -> "Items[Item]":
+    def of(cls, kind: type[Item], **columns: Any) -> Items[Item]:
         return cls(kind, [columns[name] for name in kind._fields])  # type: ignore[attr-defined]
 
     @property
@@ -37,7 +35,7 @@ class Items(Generic[Item]):
     def __len__(self) -> int:
         return len(self._columns[0])
 
-    def __getitem__(self, chosen: Any) -> "Items[Item]":
+    def __getitem__(self, chosen: Any) -> Items[Item]:
         return Items(self._kind, [column[chosen] for column in self._columns])
 
     def __iter__(self) -> Iterator[Item]:
@@ -45,7 +43,7 @@ class Items(Generic[Item]):
         return map(getattr(self._kind, "_make", self._kind), rows)
 
 
-class TimeBox(Generic[Item]):
+class TimeBox[Item]:
     """A partition's items, for as long as time lasts. The driver shares out the rest."""
 
     def __init__(self, items: Iterable[Item], seconds: float) -> None:
@@ -79,7 +77,7 @@ class Sum:
         return self
 
 
-class Task(ABC, Generic[Item, Result]):
+class Task[Item, Result](ABC):
     """It is pickled, and each partition gets a fresh copy. Dask may run a partition twice."""
 
     result: ClassVar[Any]  # makes an empty one; results add with `+=`, in any order

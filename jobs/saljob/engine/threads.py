@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from saljob.engine.cluster import Engine
-from saljob.engine.task import Check, Item, Items, ProgressHook, Result, Task, TimeBox
+from saljob.engine.task import Check, Items, ProgressHook, Task, TimeBox
 
 _PARTITION_SIZE = 30_000_000  # of its items together, where each counts for at least the following
 _LEAST_SIZE = 100_000
@@ -21,7 +21,7 @@ class Threads(Engine):
     def __init__(self, count: int) -> None:
         self._count = count
 
-    def add_up(
+    def add_up[Item, Result](
         self,
         task: Task[Item, Result],
         items: Items[Item],

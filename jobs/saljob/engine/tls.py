@@ -1,7 +1,5 @@
 """A key for one run. Without it, any user of the machine could have our workers run their code."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING

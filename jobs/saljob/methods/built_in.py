@@ -1,7 +1,5 @@
 """The papers' methods in `saliency_lib`."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self

@@ -22,7 +22,7 @@ from saljob.methods.networks import NetworkMethod, OwnNetwork
 from saljob.methods.source import code_of
 from saljob.summary import in_sweep_order
 
-Given = str | os.PathLike[str] | Callable[..., Any]
+type Given = str | os.PathLike[str] | Callable[..., Any]
 _NOT_IMPORTABLE = (
     "workers import a method by name, so it must be a top-level function of another module, "
     "with any decorator applied there"

@@ -26,7 +26,7 @@ class UserFunction(Method):
     gigabytes: float | None
 
     @classmethod
-    def named(cls, name: str, seconds: float = 120, gigabytes: float | None = None) -> "UserFunction":
+    def named(cls, name: str, seconds: float = 120, gigabytes: float | None = None) -> UserFunction:
         sandbox = Sandbox(name, search := os.getcwd())
         sandbox.close()
         found = {"version": sandbox.version, "defaults": sandbox.defaults, "code": sandbox.code}

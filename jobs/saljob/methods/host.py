@@ -6,6 +6,7 @@ import json
 import pkgutil
 import sys
 import traceback
+from annotationlib import Format
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
@@ -53,7 +54,8 @@ def serve(name: str, search: str, connection: Connection) -> None:
 
 def defaults_of(method: Callable[..., Any]) -> dict[str, Any]:
     """The parameters that `--set` can change: those with a plain default, and those a class requires."""
-    signature = inspect.signature(method)
+    # Annotations may name what is imported only for type checkers.
+    signature = inspect.signature(method, annotation_format=Format.STRING)
     parameters = [p for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     if not inspect.isclass(method):
         signature.bind("the picture")  # it must need nothing else
@@ -96,5 +98,5 @@ def _problem(error: BaseException, lead: str = "") -> tuple[str, str]:
 if __name__ == "__main__":
     try:
         serve(sys.argv[1], sys.argv[2], Connection(int(sys.argv[3])))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         sys.exit(0)

@@ -1,7 +1,5 @@
 """What every kind of method offers the job."""
 
-from __future__ import annotations
-
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container
@@ -16,9 +14,9 @@ if TYPE_CHECKING:
     from saliency_lib.arrays import Bytes
 
 # Given an `Image` and a map for each of the method's `inputs`, the uint8 map at the size of its picture.
-MapMaker = Callable[..., "Bytes"]
+type MapMaker = Callable[..., Bytes]
 # Takes the hashes, by path, of data files that a map turned out to depend on, before that map is returned.
-FileNoter = Callable[[dict[str, int]], None]
+type FileNoter = Callable[[dict[str, int]], None]
 
 
 def spelled(value: object) -> str:

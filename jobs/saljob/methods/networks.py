@@ -1,7 +1,5 @@
 """Methods that ONNX Runtime runs: our own networks, and what they share with users' models."""
 
-from __future__ import annotations
-
 import logging
 import os
 from abc import abstractmethod

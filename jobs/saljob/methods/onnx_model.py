@@ -1,7 +1,5 @@
 """Anyone's ONNX file as a method."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,7 +74,7 @@ class OnnxModel(NetworkMethod):
 def _refusing(path: str) -> Iterator[None]:
     try:
         yield
-    except (SaljobError, Unavailable):
+    except SaljobError, Unavailable:
         raise
     except Exception as error:  # protobuf, ONNX and its runtime each have their own kinds
         why = " ".join(str(error).split())[:200].rstrip(".")
@@ -136,7 +134,7 @@ def _channels(name: str, value: Any) -> tuple[float, ...]:
         numbers = np.array(value.strip("[]()").split(",") if isinstance(value, str) else value, float).reshape(
             -1
         )
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         numbers = np.empty(0)
     if (
         len(numbers) not in (1, 3)

@@ -88,7 +88,7 @@ class Sandbox:
                     self.close()
                     raise BadImage(f"the method ran past the memory limit of {limits.memory / 1e9:.1f} GB")
             result, problem = self._connection.recv()
-        except (EOFError, OSError, psutil.Error):
+        except EOFError, OSError, psutil.Error:
             raise self._crash() from None
         if problem:
             error = BadImage(problem[0])

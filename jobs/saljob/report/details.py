@@ -9,7 +9,7 @@ from saljob.report.spreadsheet import csv_of
 from saljob.report.statistics import Estimate
 from saljob.report.table import HEADLINE_SCORES, OTHER_SCORES
 
-Estimates = dict[str, dict[str, Estimate]]
+type Estimates = dict[str, dict[str, Estimate]]
 
 
 def details(findings: Findings, estimates: Estimates) -> dict[str, bytes]:

@@ -35,7 +35,7 @@ _PANEL, _PANELS_A_ROW = (3.6, 3.1), 4
 _NAME_LENGTH = 34
 _CELL_INCHES, _CELL_DPI = 1.3, 200
 
-Curves = dict[str, Floats]
+type Curves = dict[str, Floats]
 _CURVES: dict[str, tuple[str, str, Callable[[Curves], tuple[Floats, Floats]]]] = {
     "pr_curves": ("Recall", "Precision", lambda c: (c["recall"], c["precision"])),
     "f_curves": ("Threshold", "F-measure", lambda c: (np.arange(256.0), c["f"])),

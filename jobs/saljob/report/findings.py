@@ -13,7 +13,7 @@ from saljob.datasets.maps import Maps
 from saljob.scoring.scores import Scores
 from saljob.summary import Summary
 
-Column = tuple[Reader[Any], Objects]  # and each image's address, or None
+type Column = tuple[Reader[Any], Objects]  # and each image's address, or None
 
 
 @dataclass

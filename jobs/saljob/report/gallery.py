@@ -35,7 +35,7 @@ class Pictures:
             if value is not None and column == PHOTO:
                 picture = as_seen(decode(value, reduce=True))
                 value = picture.resized(working_shape(*picture.shape))
-        except (BadImage, DamagedStore, OSError):
+        except BadImage, DamagedStore, OSError:
             return None
         return (
             None
@@ -50,7 +50,7 @@ class Thumbnail(NamedTuple):
     score: float | None
 
 
-Sections = dict[str, list[tuple[str, list[Thumbnail]]]]  # by title: each image's name and its row
+type Sections = dict[str, list[tuple[str, list[Thumbnail]]]]  # by title: each image's name and its row
 
 
 def galleries(findings: Findings, pictures: Pictures) -> tuple[Sections, dict[str, Sections]]:

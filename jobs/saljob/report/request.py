@@ -38,7 +38,7 @@ class Request:
         sets: Iterable[str | None],
         scores: str | Sequence[str] | None,
         show: str | Sequence[str] | None,
-    ) -> "Request | None":
+    ) -> Request | None:
         chosen = checked_scores(scores)
         shown = [show] if isinstance(show, str) else list(show or [])
         if location is None:

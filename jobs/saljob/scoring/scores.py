@@ -1,7 +1,5 @@
 """Statistics that add, in whatever order they arrive."""
 
-from __future__ import annotations
-
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field

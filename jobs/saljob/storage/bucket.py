@@ -1,7 +1,5 @@
 """A folder in S3, Google Cloud Storage or Azure."""
 
-from __future__ import annotations
-
 import errno
 import io
 import os

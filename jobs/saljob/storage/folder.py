@@ -1,14 +1,12 @@
 """A folder of files, behind the few operations that a local disk and an object store share."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, NamedTuple, Self
 
-Location = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 WHOLE = slice(None)
 
 

@@ -43,7 +43,7 @@ class LocalFolder(Folder):
     def find(self, name: str) -> File | None:
         try:
             return _regular_file(name, os.stat(f"{self.location}/{name}"))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
 
     def walk(self, skip: Callable[[str], bool] = lambda subfolder: False) -> Iterator[File]:
@@ -54,7 +54,7 @@ class LocalFolder(Folder):
             prefix, trail = waiting.pop()
             try:
                 entries = list(os.scandir(trail[-1].location))
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
             except OSError:
                 if not prefix:

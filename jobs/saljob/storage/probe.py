@@ -19,7 +19,7 @@ class Probe:
     contents: dict[tuple[Folder, str], int]
 
     @classmethod
-    def of(cls, role: str, folder: Folder, files: Iterable[tuple[Folder, str]]) -> "Probe":
+    def of(cls, role: str, folder: Folder, files: Iterable[tuple[Folder, str]]) -> Probe:
         """From the first files that can be read."""
         readable = ((file, content) for file in files if (content := _content(*file)))
         return cls(role, folder, dict(islice(readable, _FILES)))

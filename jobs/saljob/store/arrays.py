@@ -15,7 +15,7 @@ from saljob.errors import RESUMES, DamagedStore, SaljobError
 from saljob.storage.folder import WHOLE, Folder
 
 METADATA = "zarr.json"
-Attributes = dict[str, Any]
+type Attributes = dict[str, Any]
 
 
 def shard_name(dimensions: int) -> str:
@@ -67,9 +67,9 @@ def read_metadata(folder: Folder) -> Attributes:
     try:
         metadata = json.loads(folder.read(METADATA), parse_constant=str)
         dict(metadata["attributes"])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise DamagedStore(f"{folder}/{METADATA} is missing") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise DamagedStore(f"{folder}/{METADATA} is damaged") from None
     return metadata
 

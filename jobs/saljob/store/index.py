@@ -12,7 +12,7 @@ from saljob.hashing import name_key
 from saljob.storage.folder import Folder
 from saljob.store.arrays import StoredArray, write_array
 
-Rows = NDArray[np.void]  # of ROW, sorted by key unless said otherwise
+type Rows = NDArray[np.void]  # of ROW, sorted by key unless said otherwise
 
 ROW = np.dtype(
     [

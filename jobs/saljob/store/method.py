@@ -18,7 +18,7 @@ from saljob.store.arrays import METADATA, Attributes, read_attributes, shard_nam
 from saljob.store.index import Rows, StoredIndex
 from saljob.store.segments import Origin, Segment, SegmentReader, SegmentWriter, segment_folder
 
-Contents = NDArray[np.void]
+type Contents = NDArray[np.void]
 _CONTENT = np.dtype([("name", object), ("pixels", "i8"), ("checksum", "u8")])
 DECODING = 2  # the rules by which files became pictures; a change needs its part in commands/run/migration.py
 _DAMAGE_MARKER = "damaged"

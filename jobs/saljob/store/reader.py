@@ -1,7 +1,5 @@
 """Reading a store: `saljob.open`."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -21,6 +19,8 @@ from saljob.store.root import Root
 
 if TYPE_CHECKING:
     from dask.bag import Bag
+
+type DaskBag = Bag  # evaluated only on demand, so that `to_bag` can be inspected without importing Dask
 
 _LOOKUPS_BEFORE_LOADING = 64  # after this many, the whole index is cheaper than a bucket each time
 
@@ -51,7 +51,7 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
     def parameters(self) -> dict[str, Any]:
         return dict(self._method.attributes["parameters"])
 
-    def to_bag(self) -> Bag:
+    def to_bag(self) -> DaskBag:
         """A lazy Dask bag of (name, map), in the order in which they are stored."""
         from saljob.engine.bags import bag_of
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from saljob.store import index
 from saljob.store.index import Rows
 
-Hashes = NDArray[np.uint64]
+type Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,12 @@ class Survey:
     gone: Hashes = field(default_factory=lambda: np.empty(0, np.uint64))  # keys of images that have left
     out_of_reach: Hashes = field(default_factory=lambda: np.empty(0, np.uint64))  # and of those that may have
 
-    def learning_from(self, rows: Rows, stamps: Hashes) -> "Survey":
+    def learning_from(self, rows: Rows, stamps: Hashes) -> Survey:
         """With the content of each file that is unchanged since a row was made with one of these stamps."""
         known = index.look_up(rows, self.keys)
         return replace(self, contents=np.where(index.is_stale(known, stamps), self.contents, known["content"]))
 
-    def having_read(self, positions: NDArray[np.integer], contents: Hashes) -> "Survey":
+    def having_read(self, positions: NDArray[np.integer], contents: Hashes) -> Survey:
         updated = self.contents.copy()
         updated[positions] = contents
         return replace(self, contents=updated)

@@ -30,7 +30,7 @@ class Root:
             )
 
     @classmethod
-    def existing(cls, location: Location) -> "Root":
+    def existing(cls, location: Location) -> Root:
         root = cls(folder_at(location))
         if not root.exists:
             raise SaljobError(f"there is no saljob store at {root.folder}")

@@ -1,19 +1,15 @@
 """`saljob eval`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saljob.datasets.sets import SET, Places, exists, named, place_of, sets_of
 from saljob.engine.choose import cluster_for
+from saljob.engine.cluster import DaskClient
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.storage.folder import Location
 from saljob.summary import Summary, of_all_sets
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 
 @system_errors_explained()
@@ -27,7 +23,7 @@ def evaluate(
     show: str | Sequence[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    client: Client | None = None,
+    client: DaskClient | None = None,
     mask_level: int | None = None,
     object_labels: str | Sequence[int] | None = None,
     progress: ProgressHook | None = None,

@@ -1,11 +1,8 @@
 """`saljob export`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +16,7 @@ from saljob.datasets.dataset import Dataset
 from saljob.datasets.manifest import PENDING, Exported
 from saljob.datasets.maps import Maps
 from saljob.engine.choose import cluster_for
+from saljob.engine.cluster import DaskClient
 from saljob.engine.task import Items, ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest
@@ -29,9 +27,6 @@ from saljob.store.lock import locked
 from saljob.store.maps import stored_maps
 from saljob.store.root import Root
 from saljob.summary import MethodSummary, Summary, summarise
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 OBJECTS_FILE, _LOCK = "objects.csv", ".saljob-lock"
 
@@ -56,7 +51,7 @@ def export(
     prune: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-    client: Client | None = None,
+    client: DaskClient | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
     """Write the files that `directory`, a path or URL, lacks: one per map, in the images' own folder tree.

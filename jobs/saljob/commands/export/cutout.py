@@ -31,7 +31,7 @@ def without_ghosts(alpha: Bytes) -> Bytes:
     """Less the blobs that nowhere reach a half, which a network considered and rejected."""
     small = shrunk(alpha, _SMALL_SIDE)
     count, blobs = cv2.connectedComponents(cv2.dilate(mask(small, 0), np.ones((3, 3), np.uint8)))
-    is_real = np.bincount(blobs[small > HALF], minlength=count) > 0
+    is_real = np.bincount(np.asarray(blobs, np.int32)[small > HALF], minlength=count) > 0
     if is_real[1:].all():
         return alpha
     kept = cv2.resize(

@@ -52,7 +52,7 @@ class Look:
             return (255, 255, 255) if self.format == "jpg" else None
         try:
             red, green, blue = ImageColor.getrgb(self.background)  # type: ignore[misc]
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             raise SaljobError(
                 f"the background must be a colour such as white or '#f5f0e6', not {self.background!r}"
             ) from None

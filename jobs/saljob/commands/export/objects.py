@@ -13,7 +13,7 @@ _UNLIKELY, _LIKELY = 25, 229  # a tenth, and nine tenths
 _MARGIN = 0.05  # of the object's longer side
 _AS_GOOD = 0.995  # of what the best window keeps
 
-Window = tuple[slice, slice]
+type Window = tuple[slice, slice]
 
 
 class Box(NamedTuple):

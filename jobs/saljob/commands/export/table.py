@@ -1,12 +1,10 @@
 """`saljob table`."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from saljob.commands.export.task import Written
 from saljob.datasets.maps import MapReader
 from saljob.datasets.names import extension
 from saljob.engine.choose import cluster_for
+from saljob.engine.cluster import DaskClient
 from saljob.engine.task import Items, ProgressHook, Task, TimeBox
 from saljob.errors import DamagedStore, SaljobError, explain, system_errors_explained
 from saljob.report.spreadsheet import csv_of
@@ -25,9 +24,6 @@ from saljob.store.journal import Journal
 from saljob.store.maps import stored_maps
 from saljob.store.root import Root
 from saljob.summary import MethodSummary, Summary, failures_of, summarise
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 _COLUMNS = ("image", "method", *objects.Facts._fields)
 
@@ -72,7 +68,7 @@ def table(
     matte: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-    client: Client | None = None,
+    client: DaskClient | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
     """Write a row of facts per image and method to `file`, a path or URL that ends in .csv or .parquet.

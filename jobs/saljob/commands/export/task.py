@@ -111,7 +111,7 @@ class WriteFiles(Task[FileItem, Written]):
     def _save(self, file: str, data: bytes) -> None:
         try:
             self.lock.folder.write(file, data, durable=self.shards)
-        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+        except FileExistsError, IsADirectoryError, NotADirectoryError:
             raise BadImage(f"cannot write {file}: a file and a folder would have the same name") from None
         except OSError as error:
             raise SaljobError(

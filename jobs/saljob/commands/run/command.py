@@ -1,14 +1,13 @@
 """`saljob run`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saljob.datasets.sets import SET, Places, place_of, sets_of
 from saljob.engine.choose import cluster_for
+from saljob.engine.cluster import DaskClient
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.methods.choose import Given, Runtime, choose
@@ -16,9 +15,6 @@ from saljob.methods.method import Method
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
 from saljob.summary import of_all_sets
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 _DEFAULT_STORE = "saliency.zarr"
 
@@ -37,7 +33,7 @@ def run(
     show: str | Sequence[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    client: Client | None = None,
+    client: DaskClient | None = None,
     mask_level: int | None = None,
     object_labels: str | Sequence[int] | None = None,
     force: bool = False,

@@ -39,7 +39,7 @@ class Review(Task[OldImage, list[tuple[int, bool]]]):
         for image in read_ahead(items, lambda image: [(self.photos, image.name)]):
             try:
                 data = self.photos.read(image.name)
-            except (OSError, BadImage):
+            except OSError, BadImage:
                 continue
             found.append((digest(data), _is_read_alike(data)))
         return found

@@ -15,7 +15,7 @@ from saljob.store.index import Rows
 from saljob.store.lock import Lock
 from saljob.store.method import StoredMethod
 
-Sightings = list[NDArray[np.uint64]]  # of (N, 2): images' numbers, and the hashes of their content
+type Sightings = list[NDArray[np.uint64]]  # of (N, 2): images' numbers, and the hashes of their content
 
 
 class UnknownFile(NamedTuple):

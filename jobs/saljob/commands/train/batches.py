@@ -30,13 +30,13 @@ class Batch(NamedTuple):
             None if tokens is None else torch.from_numpy(tokens[chosen]).to(device).float(),
         )
 
-    def mirrored(self) -> "Batch":
+    def mirrored(self) -> Batch:
         assert self.tokens is not None
         first = self.tokens[:, :1]
         patches = self.tokens[:, 1:].unflatten(1, (dinov2.GRID, dinov2.GRID))
         return Batch(self.rgb.flip(3), self.mask.flip(3), torch.cat([first, patches.flip(2).flatten(1, 2)], 1))
 
-    def varied(self, side: int) -> "Batch":
+    def varied(self, side: int) -> Batch:
         """A random window of each, at `side` pixels and in other colours. Tokens become a grid at stride 16."""
         windows = _windows(len(self.rgb)).to(self.rgb.device)
 

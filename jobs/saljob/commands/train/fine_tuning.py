@@ -15,7 +15,7 @@ from saljob.engine.task import ProgressHook
 _RECIPE = Recipe(epochs=100, rate=5e-4, backbone_rate=1e-4, sides=(256, 256, 256, 320), batch=8, weight_decay=0)
 _SPARE_SECONDS = 2  # for the last step, and for writing
 
-Scores = dict[str, float]
+type Scores = dict[str, float]
 
 
 def shipped_network() -> Small:

@@ -10,7 +10,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from saliency_lib.learned.feed import IMAGENET_DEVIATION, IMAGENET_MEAN
 
-Activation = Callable[[Tensor], Tensor]
+type Activation = Callable[[Tensor], Tensor]
 
 # Each block's kernel, inner channels, output channels, squeezed channels and stride, by timm's stages.
 _STAGES = (
