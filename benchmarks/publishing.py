@@ -23,8 +23,8 @@ from benchmarks.common import (
 )
 from benchmarks.scale import watched
 from saliency_lib.arrays import Bools
-from saljob.commands.export.cutout import as_alpha, without_ghosts
-from saljob.commands.export.objects import HALF, best_window
+from saliency_lib.cutouts.alpha import alpha_of
+from saliency_lib.objects import HALF, best_window
 
 _PACKSHOTS, _PACKSHOT_PIXELS = 150, 3_000_000
 
@@ -68,7 +68,7 @@ def ecssd(data: Path, scratch: Path) -> tuple[Path, list[Path], list[Bools]]:
 
 def crops(data: Path, scratch: Path, verdicts: Verdicts) -> None:
     store, photos, truths = ecssd(data, scratch)
-    alphas = [without_ghosts(as_alpha(saliency)) for saliency in saljob.open(store)["net"].values()]
+    alphas = [alpha_of(saliency, True) for saliency in saljob.open(store)["net"].values()]
     with peer("smartcrop", "smartcrop") as smartcrop:
         for across, down in ((1, 1), (16, 9)):
             ours, theirs = [], []

@@ -17,14 +17,11 @@ import saliency_lib
 from saliency_lib.arrays import Bytes, to_bytes
 from saliency_lib.methods import dsp, w2ms
 from saliency_lib.parameters import Dsp, W2ms
-from saliency_lib.pictures.picture import Picture
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.histograms import chi_square
 from saliency_lib.toolkit.levels import unit_range
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.texture import smoothed_gradient
-from saljob.commands.export.look import Look
-from saljob.commands.export.render import drawn
 
 _BLUE = np.array([0, 114, 178], np.uint8)
 type Panels = dict[str, np.ndarray]
@@ -85,13 +82,12 @@ def dsp_stages(photo: Photo) -> list[Panels]:
 
 def outputs(rgb: Bytes) -> Panels:
     saliency = to_bytes(saliency_lib.net(rgb))
-    picture = Picture(rgb, None, rgb.shape[:2])
     return {
         "photo": rgb,
         "w2ms": saliency_lib.w2ms(rgb),
         "dsp": saliency_lib.dsp(rgb),
         "net": saliency,
-        "net as cut-out": drawn(Look("cutout"), saliency, True, picture),
+        "net as cut-out": saliency_lib.cut_out(rgb, saliency),
     }
 
 

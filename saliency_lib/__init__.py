@@ -25,6 +25,7 @@ type Saliency = Floats
 __all__ = [
     "METHODS",
     "bsca",
+    "cut_out",
     "dgb",
     "dsp",
     "dsps",
@@ -38,6 +39,7 @@ __all__ = [
     "rc",
     "refine",
     "sf",
+    "sharpen",
     "w2ms",
 ]
 
@@ -47,18 +49,9 @@ class SaliencyFunction(Protocol):
 
 
 def _apply(name: str, rgb: Any, parameters: dict[str, Any], *coarse: Array) -> Saliency:
-    from saliency_lib.pictures.picture import (  # here, so that importing the package is instant
-        as_seen,
-        picture_of,
-    )
-    from saliency_lib.toolkit.photo import Photo
+    from saliency_lib import apply
 
-    method, picture = METHODS[name], as_seen(picture_of(rgb, lazily=True))
-    photo = Photo(picture.rgb, picture.srgb_at)
-    saliency = photo.full_size(
-        method.analyse(photo, method.parameters.of(**parameters), *map(photo.fit, coarse))
-    )
-    return saliency if picture.alpha is None else saliency * (picture.alpha.astype("float32") / 255)
+    return apply.saliency_of(name, rgb, parameters, *coarse)
 
 
 def _public(name: str) -> SaliencyFunction:
@@ -85,6 +78,26 @@ def refine(rgb: Any, coarse: Array, **parameters: Any) -> Saliency:
     `coarse` is two-dimensional, of any size and range. Most parameters are those of `dsp`.
     """
     return _apply("refine", rgb, parameters, coarse)
+
+
+def sharpen(rgb: Any, saliency: Array) -> Saliency:
+    """Redraw any method's map along the edges in `rgb`, at its size, with soft alpha for hair.
+
+    `saliency` has any size, and is in [0, 1] or bytes. A graded map is first cut at its Otsu threshold.
+    """
+    from saliency_lib import apply
+
+    return apply.sharpen(rgb, saliency)
+
+
+def cut_out(rgb: Any, saliency: Array, *, sharp: bool = True) -> Array:
+    """Give the object alone as (H, W, 4) uint8 RGBA, with the old background's colour taken out of its edge.
+
+    The map is sharpened first; give `sharp=False` for one that is sharp already, or is exact alpha.
+    """
+    from saliency_lib import apply
+
+    return apply.cut_out(rgb, saliency, sharp)
 
 
 w2ms = _public("w2ms")

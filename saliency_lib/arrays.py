@@ -10,11 +10,22 @@ type Bytes = NDArray[np.uint8]
 type Floats = NDArray[np.floating[Any]]
 type Ints = NDArray[np.integer[Any]]
 type Bools = NDArray[np.bool_]
+type Window = tuple[slice, slice]  # rows and columns
+
+WHOLE: Window = np.s_[:, :]
 
 
 def to_bytes(saliency: Floats) -> Bytes:
     """round(255 × saliency), for a map in [0, 1]."""
     return np.asarray(cv2.convertScaleAbs(saliency, alpha=255))
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)  # this form cannot overflow
+
+
+def shape_of(window: Window) -> tuple[int, int]:
+    return window[0].stop - window[0].start, window[1].stop - window[1].start
 
 
 def resize(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -43,7 +54,7 @@ def halved(image: NDArray[Any]) -> NDArray[Any]:
     return cv2.resize(image, halved_shape(image.shape)[::-1])
 
 
-def picked(image: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
+def picked(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Resize by picking pixels, and so with no values that `image` lacks."""
     if image.shape[:2] == shape:
         return image

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from saliency_lib.toolkit.photo import Photo
 
 WEIGHTS = Path(__file__).parent / "learned/weights"
+EDGE_WEIGHTS = WEIGHTS / "edge.onnx"
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,16 @@ class Method:
     module: str = ""  # in saliency_lib.methods, if not the method's name
     version: int = 1  # raise it with any change to the maps, so that stored ones are made again
     inputs: tuple[str, ...] = ()  # the maps that it needs beside the photo
+    is_learned: bool = False
     downloads: bool = False  # a backbone, once
 
     @property
-    def is_learned(self) -> bool:
-        return self.module == "net"
-
-    @property
     def weights(self) -> Path:
-        """Of a learned method."""
+        """The ONNX file of a learned method."""
         return WEIGHTS / f"{self.name}.onnx"
 
     def analyse(self, photo: Photo, parameters: p.Parameters, *inputs: Floats) -> Floats:
-        """The map at the photo's working size or, of a large photo, at a network's own."""
+        """Give a classic method's map, at the photo's working size."""
         if photo.is_flat:  # priors alone would paint an object where there is none
             return photo.blank()
         module: Any = import_module(f"saliency_lib.methods.{self.module or self.name}")
@@ -66,14 +64,16 @@ METHODS = {
             "A small network, trained on DUTS-TR",
             "on MobileNetV3, Howard et al. 2019",
             p.Parameters,
-            "net",
+            version=2,
+            is_learned=True,
         ),
         Method(
             "net_large",
             "The best maps; downloads 88 MB once",
             "on DINOv2, Oquab et al. 2023",
-            p.Parameters,
-            module="net",
+            p.NetLarge,
+            version=2,
+            is_learned=True,
             downloads=True,
         ),
         Method("ft", "Frequency-tuned saliency", "Achanta, Hemami, Estrada, Süsstrunk 2009", p.Parameters),

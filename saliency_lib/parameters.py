@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 _PRINTED = "the paper's own value of each parameter that is not given"
+_SHARP = "cut the object out along the photo's own edges, with the edge network"
 
 
 def setting(default: Any, meaning: str, between: tuple[float, float] | None = None, printed: Any = None) -> Any:
@@ -15,6 +16,8 @@ def setting(default: Any, meaning: str, between: tuple[float, float] | None = No
 @dataclass(frozen=True)
 class Parameters:
     """Checks each value against its setting's type and range."""
+
+    sharp: bool = setting(False, _SHARP)
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -46,6 +49,11 @@ class Parameters:
                     raise ValueError(f"{name} must be {called} from {low} to {high}, not {value!r}")
             plain: Any = declared.type
             object.__setattr__(self, name, plain(value))
+
+
+@dataclass(frozen=True)
+class NetLarge(Parameters):
+    sharp: bool = setting(True, _SHARP)
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,14 @@ _SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 
 def backbone_session(folder: str | None = None, gpu: int | None = None) -> Any:
-    """From a picture to its tokens. Products are in 8 bits on a processor, and in floats on a GPU."""
+    """Open DINOv2 with our adapters merged in. On a processor, its products are in 8 bits."""
     graph = WEIGHTS / ("dinov2-8-bit.onnx" if gpu is None else "dinov2-float.onnx")
-    return open_session(graph.read_bytes(), gpu, backbone_weights(folder))
+    weights, adapters = backbone_weights(folder), load((WEIGHTS / "net_large.safetensors").read_bytes())
+    for name in weights:
+        if f"{name}.up" in adapters:
+            up, down = (adapters[f"{name}.{part}"].astype("float32") for part in ("up", "down"))
+            weights[name] = weights[name] + up @ down
+    return open_session(graph.read_bytes(), gpu, weights)
 
 
 def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:

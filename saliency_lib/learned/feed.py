@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-SIDE = 320  # of our own networks
+SIDE = 320  # of the pictures that `net` and `net_large` see
+TILE = 96  # of those that the edge network sees
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes, resize
+from saliency_lib.arrays import WHOLE, Bytes, Window, resize
 from saliency_lib.pictures.depth import eight_bit
 from saliency_lib.pictures.raster import Raster, raster_of_array, raster_of_image
 from saliency_lib.toolkit.sizes import LARGEST_UNSCALED_SIDE
@@ -19,11 +19,11 @@ class Picture(NamedTuple):
     alpha: Bytes | None  # None if opaque
     shape: tuple[int, int]  # the upright image's height and width, which `rgb` has unless it is reduced
     # If this is set, `rgb` still has the colours of its profile, and serves only to show where edges are.
-    srgb_at: Callable[[tuple[int, int]], Bytes] | None = None
+    srgb_at: Callable[[tuple[int, int], Window], Bytes] | None = None
 
-    def resized(self, shape: tuple[int, int]) -> Bytes:
-        """In sRGB."""
-        return self.srgb_at(shape) if self.srgb_at else resize(self.rgb, shape)
+    def resized(self, shape: tuple[int, int], window: Window = WHOLE) -> Bytes:
+        """Give a window of `rgb` at that shape, in sRGB."""
+        return self.srgb_at(shape, window) if self.srgb_at else resize(self.rgb[window], shape)
 
 
 def picture_of(given: Any, *, lazily: bool = False) -> Picture:
@@ -41,7 +41,9 @@ def picture_of(given: Any, *, lazily: bool = False) -> Picture:
     if convert is None:
         return Picture(as_rgb(pixels), given.alpha, given.shape)
     if lazily and given.alpha is None and max(given.shape) > LARGEST_UNSCALED_SIDE:
-        return Picture(as_rgb(pixels), None, given.shape, lambda shape: convert(resize(pixels, shape)))
+        return Picture(
+            as_rgb(pixels), None, given.shape, lambda shape, part: convert(resize(pixels[part], shape))
+        )
     return Picture(convert(pixels), given.alpha, given.shape)
 
 

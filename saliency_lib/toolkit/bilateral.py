@@ -25,19 +25,19 @@ def upsampled(saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: 
 
 
 def upsample(
-    saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: float
+    saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: float, span: int = 0
 ) -> Iterator[tuple[slice, Floats]]:
     """The map at the size of `guide`, in bands of rows, so that a huge one is never held in floats.
 
     Each pixel averages the 3 × 3 entries of `saliency` around it, weighted by their nearness in place,
-    and in colour as `small_guide` gives it.
+    and in colour as `small_guide` gives it. `span` is the width that the entries cover, if not the guide's.
     """
     height, width, _ = guide.shape
     entries = np.array([*small_guide.transpose(2, 0, 1), saliency], np.float32, order="C")
     pixels = read_only(guide.reshape(height, -1))
     falloff = np.float32(colour_scale**2)
     own_row, y_weight = _down(height, saliency.shape[0])
-    across = _across(width, saliency.shape[1])
+    across = _across(width, saliency.shape[1], span or width)
     scratch = np.empty((3, 4, len(across[0])), np.float32), np.empty((3, width), np.float32)
     step = max(1, _BAND_PIXELS // width)
     for top in range(0, height, step):
@@ -57,10 +57,10 @@ def _down(height: int, rows: int) -> tuple[Ints, Floats]:
 
 
 @lru_cache(64)
-def _across(width: int, columns: int) -> tuple[Ints, Floats]:
+def _across(width: int, columns: int, span: int) -> tuple[Ints, Floats]:
     """The column of entries for each pixel column and a cell beyond either end, and (3, W) weights."""
-    cell_width = (width + columns // 2) // columns
-    place = (np.arange(-cell_width, width + cell_width) + 0.5) * columns / width
+    cell_width = (span + columns // 2) // columns
+    place = (np.arange(-cell_width, width + cell_width) + 0.5) * columns / span
     column_at = place.clip(0, columns - 1).astype(np.uint32)
     near = np.array([column_at[side * cell_width :][:width] for side in range(3)])
     return column_at, _tent(place[cell_width:][:width] - near)

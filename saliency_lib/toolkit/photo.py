@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_lib.arrays import Bytes, Floats, halved, halved_shape, is_flat, picked, resize
+from saliency_lib.arrays import WHOLE, Bytes, Floats, Window, halved, halved_shape, is_flat, picked, resize
 from saliency_lib.toolkit import colour
 from saliency_lib.toolkit.bilateral import upsampled
 from saliency_lib.toolkit.levels import unit_range
@@ -31,7 +31,7 @@ class Photo:
     Where the colours of `original` are not sRGB, `srgb_at` gives the picture in those, at any size.
     """
 
-    def __init__(self, rgb: Bytes, srgb_at: Callable[[tuple[int, int]], Bytes] | None = None) -> None:
+    def __init__(self, rgb: Bytes, srgb_at: Callable[[tuple[int, int], Window], Bytes] | None = None) -> None:
         rgb = np.asarray(rgb)
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
             raise ValueError(
@@ -48,7 +48,7 @@ class Photo:
         return self.at(self.shape)
 
     def at(self, shape: tuple[int, int]) -> Bytes:
-        return self._srgb_at(shape) if self._srgb_at else resize(self.original, shape)
+        return self._srgb_at(shape, WHOLE) if self._srgb_at else resize(self.original, shape)
 
     @property
     def half(self) -> Photo:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,6 +32,16 @@ def enlarged(saliency: Floats, rgb: Bytes, small: Bytes | None = None, *, as_byt
 
     full = np.empty(rgb.shape[:2], np.uint8 if as_bytes else np.float32)
     small = resize(rgb, saliency.shape) if small is None else small
-    for rows, band in upsample(saliency, small, rgb, _ENLARGING_COLOUR_SCALE):
-        full[rows] = to_bytes(band) if as_bytes else band
+    # The filter is exact only where a cell is a whole number of pixels wide. Any other width leaves streaks.
+    cell = max(1, rgb.shape[1] // saliency.shape[1])
+    saliency, small = (_in_cells(each, rgb.shape[1], cell) for each in (saliency, small))
+    for part, band in upsample(saliency, small, rgb, _ENLARGING_COLOUR_SCALE, span=cell * saliency.shape[1]):
+        full[part] = to_bytes(band) if as_bytes else band
     return full
+
+
+def _in_cells(image: NDArray[Any], width: int, cell: int) -> NDArray[Any]:
+    """Resample the columns, so that each stands for `cell` of the `width` pixels that they all cover."""
+    step, size = cell * image.shape[1] / width, (-(-width // cell), len(image))
+    matrix, flags = np.array([[step, 0, step / 2 - 0.5], [0, 1, 0]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, matrix, size, None, flags, cv2.BORDER_REPLICATE)

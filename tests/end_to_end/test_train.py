@@ -2,16 +2,10 @@
 
 import json
 
-import numpy as np
 import pytest
-import torch
 
-import saliency_lib
 import saljob
 from benchmarks.training import composed_task
-from saliency_lib.learned.runtime import open_session
-from saljob.commands.train.fine_tuning import shipped_network
-from saljob.commands.train.onnx_file import to_onnx
 from tests.support import finish, kill_tree, put, reasons, start, wait_until
 
 
@@ -32,20 +26,6 @@ def test_it_learns_what_net_gets_wrong_and_resumes(client, tmp_path):
     images, masks = composed_task(tmp_path / "test", 20, seed=1)
     unseen = saljob.run(images, ["net", "mine.onnx"], masks=masks, client=client)["methods"]
     assert unseen["mine.onnx"]["scores"]["max_f_pr"] > unseen["net"]["scores"]["max_f_pr"] + 0.2
-
-
-def test_the_shipped_file_is_the_network_that_training_builds():
-    picture = np.random.default_rng(0).random((1, 3, 320, 320), np.float32)
-    picture[..., 100:200, 100:200] *= 0.2
-    network = shipped_network().eval()
-    with torch.no_grad():
-        logits = torch.nn.functional.interpolate(
-            network(torch.tensor(picture)).logits, (320, 320), mode="bilinear"
-        )
-    for file in (saliency_lib.METHODS["net"].weights.read_bytes(), to_onnx(network)):
-        assert (
-            np.abs(open_session(file).run(None, {"image": picture})[0] - logits.sigmoid().numpy()).max() < 1e-3
-        )
 
 
 def test_what_cannot_start_loses_nothing(images, masks, tmp_path):

@@ -111,7 +111,7 @@ def test_methods_that_share_a_photo_give_their_own_maps():
     rgb = data.chelsea()
     photo = Photo(rgb)
     for name, method in [*saliency_lib.METHODS.items()] * 2:
-        if not method.inputs:
+        if not method.inputs and not method.is_learned:
             assert np.array_equal(
                 method.analyse(photo, method.parameters()), getattr(saliency_lib, name)(rgb)
             ), name

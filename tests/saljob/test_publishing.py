@@ -9,15 +9,21 @@ from PIL import Image
 from pyarrow import parquet
 from skimage import measure
 
+import saliency_lib
 import saljob
+from saliency_lib import objects
 from saliency_lib.pictures.picture import Picture
-from saljob.commands.export import objects
+from saljob.commands.export import render
 from saljob.commands.export.look import Look
-from saljob.commands.export.render import drawn
+from saljob.commands.export.render import Subject
 from tests.scenes import blobs, overlap, scene
-from tests.support import cli, pixels, put
+from tests.support import cli, pixels, put, reasons, rounded
 
 RED, GREEN = np.array([200, 30, 30]), np.array([20, 220, 40])
+
+
+def drawn(look, saliency, is_probability, picture=None):
+    return render.drawn(Subject(saliency, look, is_probability), picture)
 
 
 def red_on_green(shape=(600, 800), blur=6):
@@ -31,10 +37,12 @@ def red_on_green(shape=(600, 800), blur=6):
 def test_a_probability_is_its_own_alpha_and_the_edge_has_the_objects_colour(how):
     picture, alpha = red_on_green()
     look = {"matte": how.get("matte", False)}
-    cutout = drawn(Look("cutout", **look), alpha, "is_probability" in how, picture).astype(int)
+    cutout = drawn(Look("cutout", sharp=False, **look), alpha, "is_probability" in how, picture).astype(int)
     assert np.abs(cutout[..., 3] - alpha).max() <= 12 and len(np.unique(cutout[..., 3])) > 100
     assert np.abs(cutout[cutout[..., 3] > 0, :3] - RED).max() < 16
-    on_blue = drawn(Look("cutout", background="#00f", **look), alpha, "is_probability" in how, picture)
+    on_blue = drawn(
+        Look("cutout", background="#00f", sharp=False, **look), alpha, "is_probability" in how, picture
+    )
     share = alpha[..., None] / 255
     assert np.abs(on_blue - (share * RED + (1 - share) * (0, 0, 255))).max() < 16
     assert np.array_equal(
@@ -54,7 +62,7 @@ def test_trim_and_size():
     assert drawn(Look("cutout", trim=True), alpha, True, picture).shape == (221, 221, 4)
     assert drawn(Look("mask", trim=True, size=50), alpha, True).shape == (50, 50)
     assert drawn(Look("overlay", size=1000), alpha, True, picture).shape == (750, 1000, 3)
-    assert drawn(Look("cutout", trim=True, format="jpg"), 0 * alpha, True, picture).shape == (600, 800, 3)
+    assert drawn(Look("mask", trim=True), 0 * alpha, True).shape == (600, 800)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -83,9 +91,13 @@ def test_a_shops_session(client, store, tmp_path):
     wall = 200 + np.random.default_rng(0).normal(0, 3, (300, 400, 3)) + np.linspace(0, 20, 400)[:, None]
     put(tmp_path / "photos/=wall.png", wall.astype(np.uint8))
     saljob.run("photos", "net", client=client)
-    cli(*f"export {store} cutouts --as cutout --background white --trim --size 400 --format jpg".split())
+    cli(
+        *f"export {store} cutouts --as cutout --background white --trim --size 400 --format jpg".split(),
+        status=1,
+    )
     saljob.export(store, "thumbs", kind="crop", aspect="16:9", size=640, format="webp", client=client)
-    saljob.export(store, "clear", kind="cutout", format="webp", client=client)
+    failed = reasons(saljob.export(store, "clear", kind="cutout", format="webp", client=client))
+    assert "no object" in failed.pop("=wall.png") and not failed and not list(tmp_path.glob("c*/=wall.*"))
     cutout, clear = pixels(tmp_path / "cutouts/cats/01.jpg"), pixels(tmp_path / "clear/cats/01.webp")
     assert (
         max(cutout.shape) == 400 and cutout[:9, :9].min() > 250 and 0.55 < (cutout[..., 2] < 160).mean() < 0.75
@@ -133,3 +145,19 @@ def test_a_report_in_an_exports_folder_adds_no_photo(client, images, masks, stor
         summary = saljob.run(images, "ft", store, masks, report=images / "out", client=client)
         assert summary["methods"]["ft"]["images"] == 6 and (images / "out/qualitative.png").exists()
     assert saljob.export(store, images / "out")["methods"]["ft"]["reused"] == 6
+
+
+@pytest.mark.parametrize("method", ["net", "ft", "tests.user_methods:red"])
+def test_any_method_can_be_sharp_and_cut_outs_are_sharpened_once(client, store, tmp_path, method):
+    picture, alpha = red_on_green(blur=0.5)
+    put(tmp_path / "photos/a.png", picture.rgb)
+    sharp = f"{method}[sharp=true]"
+    saljob.run("photos", [method, sharp], client=client)
+    found = saljob.open(store)[sharp]["a.png"]
+    assert np.abs(found.astype(int) - alpha).mean() < 0.15
+    if method in saliency_lib.METHODS:
+        assert np.array_equal(found, rounded(getattr(saliency_lib, method)(picture.rgb, sharp=True)))
+    for number, label in enumerate((method, sharp)):
+        saljob.export(store, f"out{number}", label, "cutout", client=client)
+        assert np.abs(pixels(tmp_path / f"out{number}/a.png")[..., 3].astype(int) - alpha).mean() < 0.15
+    assert np.array_equal(pixels(tmp_path / "out1/a.png")[..., 3], found)

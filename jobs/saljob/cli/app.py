@@ -177,6 +177,7 @@ def export(
         int | None, Option(metavar="PIXELS", help="The longer side. [default: the photo's]")
     ] = None,
     format: Annotated[str, Option(metavar="png|jpg|webp", help="The files' format.")] = "png",
+    sharp: Annotated[bool, Option(help="Redraw a cut-out's edge with the edge network.")] = True,
     threshold: Threshold = None,
     matte: Matte = False,
     boxes: Annotated[bool, Option("--boxes", help="Also write each object's box to objects.csv.")] = False,

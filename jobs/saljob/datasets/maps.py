@@ -60,6 +60,7 @@ class Maps(Dataset[Bytes]):
     label: str
     is_derived: bool = False  # made from other maps
     is_probability: bool = False  # and not stretched to fill the range
+    is_sharp: bool = False
     milliseconds: float | None = None  # the mean time that one took
     method: str = ""  # that made them, and its parameters, if known
     parameters: dict[str, Any] = field(default_factory=dict)

@@ -42,7 +42,7 @@ class BuiltIn(Method):
             photo = trial_photo()
             self._map_of(photo, *[photo.original[..., 0]] * len(self.inputs))
 
-    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
+    def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         self.preload()
         return lambda image, *inputs: self._map_of(image.photo, *inputs)
 

@@ -18,19 +18,31 @@ _MEMORY_SHARE = 0.8  # of a thread's part of its worker's memory
 class UserFunction(Method):
     """Its version is a hash of its source. Each busy thread runs it in a sandbox of its own."""
 
-    needs_whole_picture = True
-
     code: str  # what the name leads to in a fresh process
     search: str  # where to import it from, if the import path does not have it
     seconds: float
     gigabytes: float | None
+    takes_sharp: bool  # as a parameter of its own, which then means what its author meant
 
     @classmethod
     def named(cls, name: str, seconds: float = 120, gigabytes: float | None = None) -> UserFunction:
         sandbox = Sandbox(name, search := os.getcwd())
         sandbox.close()
-        found = {"version": sandbox.version, "defaults": sandbox.defaults, "code": sandbox.code}
+        found = {
+            "version": sandbox.version,
+            "defaults": {"sharp": False} | sandbox.defaults,
+            "code": sandbox.code,
+        }
+        found["takes_sharp"] = "sharp" in sandbox.defaults
         return cls(name=name, search=search, seconds=seconds, gigabytes=gigabytes, **found)  # type: ignore[arg-type]
+
+    @property
+    def is_sharp(self) -> bool:
+        return not self.takes_sharp and super().is_sharp
+
+    @property
+    def needs_whole_picture(self) -> bool:
+        return True
 
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
         values = json.loads(json.dumps(values))
@@ -41,9 +53,10 @@ class UserFunction(Method):
                 )
         return values
 
-    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
+    def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         def start() -> Sandbox:
-            sandbox = Sandbox(self.name, self.search, self.changes)
+            own = {name: value for name, value in self.changes.items() if name != "sharp" or self.takes_sharp}
+            sandbox = Sandbox(self.name, self.search, own)
             cleanup.callback(sandbox.close)
             if sandbox.version != self.version:
                 raise SaljobError(f"has other source code for the method {self.name} than the driver")

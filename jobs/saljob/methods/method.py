@@ -7,13 +7,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from saliency_lib.catalogue import EDGE_WEIGHTS
 from saljob.errors import SaljobError
-from saljob.hashing import digest_json
+from saljob.hashing import digest, digest_json
 
 if TYPE_CHECKING:
     from saliency_lib.arrays import Bytes
+    from saljob.datasets.image import Image
 
-# Given an `Image` and a map for each of the method's `inputs`, the uint8 map at the size of its picture.
+# Given an `Image` and a map for each of the method's `inputs`, the uint8 map, of any size.
 type MapMaker = Callable[..., Bytes]
 # Takes the hashes, by path, of data files that a map turned out to depend on, before that map is returned.
 type FileNoter = Callable[[dict[str, int]], None]
@@ -28,7 +30,6 @@ def spelled(value: object) -> str:
 class Method(ABC):
     """A method with its parameters. It is small, and travels to the workers, which `load` it."""
 
-    needs_whole_picture: ClassVar[bool] = False  # and not a reduced one of a large photo
     gives_probabilities: ClassVar[bool] = False
 
     name: str
@@ -37,6 +38,15 @@ class Method(ABC):
     changes: dict[str, Any] = field(default_factory=dict)
     alias: str | None = None  # the user's name for it
     inputs: tuple[str, ...] = ()  # the maps that it needs beside the photo, by their option's name
+
+    @property
+    def is_sharp(self) -> bool:
+        return bool((self.defaults | self.changes)["sharp"])
+
+    @property
+    def needs_whole_picture(self) -> bool:
+        """Whether a large photo must not be reduced as it is decoded."""
+        return self.is_sharp
 
     @property
     def label(self) -> str:
@@ -53,15 +63,21 @@ class Method(ABC):
         parameters = self.defaults | self.changes
         facts = {"method": self.name, "version": self.version, "parameters": parameters}
         deciding = {
-            n: value for n, value in parameters.items() if not recorded or n in recorded or n in self.changes
+            n: value
+            for n, value in parameters.items()
+            if recorded is None or n in recorded or n in self.changes
         }
-        recipe = digest_json([facts | {"parameters": deciding}, 1 + restarts])
+        edges = [digest(EDGE_WEIGHTS.read_bytes())] if self.is_sharp else []
+        recipe = digest_json([facts | {"parameters": deciding}, 1 + restarts, *edges])
         facts = json.loads(json.dumps(facts), parse_constant=str)  # JSON has no infinity
-        return {**facts, "probability": self.gives_probabilities, "restarts": restarts, "recipe": recipe}
+        facts |= {"probability": self.gives_probabilities or self.is_sharp, "sharp": self.is_sharp}
+        return {**facts, "restarts": restarts, "recipe": recipe}
 
     def with_parameters(self, values: dict[str, Any]) -> Self:
         try:
             values = self.checked(values)
+            if isinstance(self.defaults["sharp"], bool) and values.get("sharp", False) not in (True, False):
+                raise ValueError(f"sharp must be true or false, not {values['sharp']!r}")
         except (ValueError, TypeError) as error:
             raise SaljobError(f"{self.name}: {error}") from None
         return replace(
@@ -78,6 +94,16 @@ class Method(ABC):
     def preload(self) -> None:
         """The part of `load` that survives a fork, so that local workers can share it."""
 
-    @abstractmethod
     def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
-        """Called once in each process that runs the method. Several threads may call the result."""
+        """Get ready, once in each process that runs the method. Several threads may call the result."""
+        from saliency_lib.apply import sharp_map
+
+        def make_sharp_map(image: Image, *inputs: Bytes) -> Bytes:
+            return sharp_map(image.picture(whole=True), make_map(image, *inputs), self.gives_probabilities)
+
+        make_map = self.map_maker(cleanup, note_files)
+        return make_sharp_map if self.is_sharp else make_map
+
+    @abstractmethod
+    def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
+        """Load what makes the maps, before any sharpening."""

@@ -5,8 +5,8 @@ import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 from saliency_lib import METHODS
 from saljob.engine.processes import WORKER_NUMBER
@@ -38,18 +38,10 @@ class NetworkMethod(Method):
             with _explained("--device cuda needs a GPU, but this machine "):
                 count_gpus()
 
-    def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
-        from saliency_lib.toolkit.sizes import enlarged
-
-        def make_map(image: Any) -> Any:
-            picture = image.picture(whole=False)
-            return enlarged(
-                network(picture.rgb, picture.resized(network.feed.shape)), picture.rgb, as_bytes=True
-            )
-
+    def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         with _explained():
             network = self.network(int(os.environ.get(WORKER_NUMBER, 0)) if self.on_gpu else None)
-        return make_map
+        return lambda image: network(image.picture(whole=self.is_sharp))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +50,13 @@ class OwnNetwork(NetworkMethod):
 
     @classmethod
     def named(cls, name: str, on_gpu: bool, backbone: str | None) -> OwnNetwork:
-        return cls(name=name, version=_version_of(name), defaults={}, on_gpu=on_gpu, backbone=backbone)
+        return cls(
+            name=name,
+            version=_version_of(name),
+            defaults=asdict(METHODS[name].parameters()),
+            on_gpu=on_gpu,
+            backbone=backbone,
+        )
 
     def require_here(self) -> None:
         super().require_here()
@@ -71,7 +69,7 @@ class OwnNetwork(NetworkMethod):
                 backbone_weights(self.backbone)
 
     def network(self, gpu: int | None) -> Network:
-        from saliency_lib.methods.net import load_network
+        from saliency_lib.learned.shipped import load_network
 
         if _version_of(self.name) != self.version:
             raise SaljobError(f"has other weights for {self.name} than the driver")
@@ -79,7 +77,8 @@ class OwnNetwork(NetworkMethod):
 
 
 def _version_of(name: str) -> int:
-    return digest_json([METHODS[name].version, digest(METHODS[name].weights.read_bytes())])
+    files = sorted(METHODS[name].weights.parent.glob(f"{name}.*"))
+    return digest_json([METHODS[name].version, *(digest(file.read_bytes()) for file in files)])
 
 
 @contextmanager

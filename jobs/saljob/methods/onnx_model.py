@@ -65,9 +65,8 @@ class OnnxModel(NetworkMethod):
             session = open_session(data, gpu)
         values = self.defaults | self.changes
         scaling: Any = {name: _channels(name, values[name]) for name in _IMAGENET}
-        return Network(
-            [session], replace(_sized(self.layout, values["side"]), logits=values["logits"], **scaling)
-        )
+        feed = replace(_sized(self.layout, values["side"]), logits=values["logits"], **scaling)
+        return Network([session], feed, is_ours="second_look" in session.get_modelmeta().custom_metadata_map)
 
 
 @contextmanager
@@ -125,6 +124,7 @@ def _defaults_of(model: onnx.ModelProto, layout: Feed, logits: bool) -> dict[str
         "side": side,
         **{name: value and _spelled(value) for name, value in scaling.items()},
         "logits": logits,
+        "sharp": False,
     }
 
 

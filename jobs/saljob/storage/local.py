@@ -2,11 +2,12 @@
 
 import errno
 import os
+import re
 import secrets
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
 
@@ -89,24 +90,8 @@ class LocalFolder(Folder):
         return []
 
     def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
-        path = f"{self.location}/{name}"
-        parent = os.path.dirname(path)
-        if not os.path.isdir(parent):
-            os.makedirs(parent, exist_ok=True)
-        partial = f"{parent}/.{secrets.token_hex(8)}.partial"
-        try:
-            with open(partial, "xb") as file:
-                file.write(data)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            os.replace(partial, path)
-            if durable:
-                _sync_folders(parent, os.path.dirname(parent))
-        except BaseException:
-            with suppress(OSError):
-                os.unlink(partial)
-            raise
+        with atomic_file(f"{self.location}/{name}", durable=durable) as file:
+            file.write(data)
 
     def swap(self, name: str, data: bytes, expected: bytes | None) -> bool:
         if expected is None:
@@ -128,6 +113,33 @@ class LocalFolder(Folder):
         with suppress(OSError):  # not empty
             if "/" in name:
                 path.parent.rmdir()
+
+
+@contextmanager
+def atomic_file(path: str | Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file for writing that appears whole, or not at all. A durable one also survives a power cut."""
+    parent = os.path.dirname(path) or "."
+    if not os.path.isdir(parent):
+        os.makedirs(parent, exist_ok=True)
+    partial = f"{parent}/.{secrets.token_hex(8)}.partial"
+    try:
+        with open(partial, "xb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+        if durable:
+            _sync_folders(parent, os.path.dirname(parent))
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(partial)
+        raise
+
+
+def is_partial(name: str) -> bool:
+    """Tell whether a file is named like those that `atomic_file` leaves if it is killed."""
+    return bool(re.search(r"(^|/)\.[0-9a-f]{16}\.partial$", name))
 
 
 def _sync_folders(*paths: str) -> None:

@@ -67,6 +67,7 @@ class StoredMaps(Maps):
             parameters=method.attributes["parameters"],
             is_derived=bool(rows["coarse"].any()),
             is_probability=method.attributes.get("probability", False),
+            is_sharp=method.attributes.get("sharp", False),
             milliseconds=float(times.mean()) / 1000 if len(times) else None,
         )
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from saljob.errors import DamagedStore
 from saljob.hashing import digest, digest_json
 from saljob.storage.folder import Folder
+from saljob.storage.local import is_partial
 from saljob.store import index
 from saljob.store.arrays import METADATA, Attributes, read_attributes, shard_name, write, write_group
 from saljob.store.index import Rows, StoredIndex
@@ -171,7 +172,7 @@ class StoredMethod:
         in_use = {f"{segment:016x}" for segment in np.unique(rows["segment"]).tolist()}
         self._delete_all_but(self.folder / "segments", in_use)
         for file in list(self.folder.walk()):
-            if file.name.endswith(".partial"):
+            if is_partial(file.name):
                 self.folder.delete(file.name)
 
     def read_summary(self, rows: Rows) -> tuple[dict[str, Any], bool]:

@@ -6,10 +6,10 @@ from importlib import import_module
 
 import numpy as np
 
+from saliency_lib.objects import Box
 from saljob.commands.export import plan
 from saljob.commands.export.destination import Destination, check_place
 from saljob.commands.export.look import Look
-from saljob.commands.export.objects import Box
 from saljob.commands.export.task import WriteFiles, Written
 from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset
@@ -46,6 +46,7 @@ def export(
     aspect: str | None = None,
     size: int | None = None,
     format: str = "png",
+    sharp: bool = True,
     boxes: bool = False,
     shards: bool = False,
     prune: bool = False,
@@ -67,13 +68,14 @@ def export(
         aspect: a crop's, such as "16:9"; by default it is square.
         size: the longer side, in pixels.
         format: "png", "jpg" or "webp".
+        sharp: redraw a cut-out's edge with the edge network, unless its map is sharp already.
         boxes: also write objects.csv, with each object's bounding box, centre and area.
         shards: pack the files into WebDataset's tar shards.
         prune: delete exported files whose images have gone.
 
     The rest is as for `saljob.run`.
     """
-    look = Look(kind, threshold, matte, background, trim, aspect, size, format)
+    look = Look(kind, threshold, matte, background, trim, aspect, size, format, sharp)
     root, target = Root.existing(store), folder_at(directory)
     # Maps alone need only libraries that let go of the interpreter's lock, and no decoder that could crash.
     with cluster_for(workers, scheduler, client, _preload if look.needs_photos else None) as cluster:
@@ -99,9 +101,17 @@ def export(
 
             readers = {maps.label: maps.reader for maps in sources}
             probabilities = {maps.label for maps in sources if maps.is_probability}
+            sharp_maps = {maps.label for maps in sources if maps.is_sharp}
             written = cluster.run(
                 WriteFiles(
-                    look, readers, probabilities, photos.reader if photos else None, lock, shards, boxes
+                    look,
+                    readers,
+                    probabilities,
+                    sharp_maps,
+                    photos.reader if photos else None,
+                    lock,
+                    shards,
+                    boxes,
                 ),
                 _as_items(files),
                 progress and (lambda done, total: progress(done * len(missing) // total, len(missing))),

@@ -3,13 +3,14 @@
 import re
 from dataclasses import astuple, dataclass
 
+from saliency_lib.catalogue import EDGE_WEIGHTS
 from saliency_lib.pictures.pillow import ImageColor
 from saljob.errors import SaljobError
-from saljob.hashing import digest_json
+from saljob.hashing import digest, digest_json
 
 KINDS, FORMATS = ("map", "mask", "overlay", "cutout", "crop"), ("png", "jpg", "webp")
 _LARGEST_SIDE = 16_000
-_VERSION = 1  # raise it with any change to how files are drawn, so that exports write them again
+_VERSIONS = {"cutout": 2}  # raise a kind's with any change to how it is drawn, so that exports write it again
 _FOR_KINDS = {
     "background": ("cutout", "crop"),
     "trim": ("map", "mask", "overlay", "cutout"),
@@ -27,6 +28,7 @@ class Look:
     aspect: str | None = None
     size: int | None = None
     format: str = "png"
+    sharp: bool = True
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -39,6 +41,8 @@ class Look:
         for option, kinds in _FOR_KINDS.items():
             if getattr(self, option) and self.kind not in kinds:
                 raise SaljobError(f"--{option} is for --as {' or '.join(kinds)}, not for {self.kind}")
+        if not self.sharp and self.kind != "cutout":
+            raise SaljobError(f"--no-sharp is for --as cutout, not for {self.kind}")
         _ = self.colour, self.ratio
 
     @property
@@ -68,7 +72,9 @@ class Look:
 
     @property
     def fingerprint(self) -> int:
-        return digest_json([_VERSION, *astuple(self)])
+        *options, sharp = astuple(self)
+        edges = [digest(EDGE_WEIGHTS.read_bytes())] if sharp and self.kind == "cutout" else []
+        return digest_json([_VERSIONS.get(self.kind, 1), *options, *edges])
 
 
 def check_threshold(threshold: int | None) -> None:

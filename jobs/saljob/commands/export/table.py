@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from saljob.commands.export import objects
+from saliency_lib import objects
 from saljob.commands.export.look import check_threshold
 from saljob.commands.export.task import Written
 from saljob.datasets.maps import MapReader

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from saliency_lib import objects
 from saliency_lib.pictures.picture import Picture
-from saljob.commands.export import objects
 from saljob.commands.export.encode import encode
 from saljob.commands.export.look import Look
 from saljob.commands.export.plan import FileItem, Wanted
-from saljob.commands.export.render import drawn
+from saljob.commands.export.render import Subject, drawn
 from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.decode import decode
 from saljob.datasets.manifest import Drawn, Exported
@@ -39,6 +39,7 @@ class WriteFiles(Task[FileItem, Written]):
     look: Look
     maps: dict[str, MapReader]  # by label
     probabilities: set[str]  # the labels whose maps are
+    sharp: set[str]
     photos: Reader[bytes] | None
     lock: Lock  # of the destination
     shards: bool
@@ -83,10 +84,9 @@ class WriteFiles(Task[FileItem, Written]):
     def _make(self, wanted: Wanted) -> tuple[Drawn, bytes]:
         label, look = wanted.drawn.label, self.look
         saliency = self.maps[label].read(wanted.address)
-        is_probability = label in self.probabilities
-        pixels = drawn(look, saliency, is_probability, self._photo(wanted))
-        level = objects.level_of(saliency, is_probability or look.matte, look.threshold) if self.boxes else None
-        found = None if level is None else [list(box) for box in objects.boxes(saliency, level)]
+        subject = Subject(saliency, look, label in self.probabilities, label in self.sharp)
+        pixels = drawn(subject, self._photo(wanted))
+        found = [list(box) for box in objects.boxes(saliency, subject.level)] if self.boxes else None
         return wanted.drawn._replace(boxes=found), encode(pixels, look.format)
 
     def _photo(self, wanted: Wanted) -> Picture | None:

@@ -1,1 +1,1 @@
-"""`saljob train`, and the recipes of the shipped networks. Only this package needs PyTorch."""
+"""`saljob train`."""

@@ -11,21 +11,23 @@ from pathlib import Path
 
 from saliency_lib import METHODS
 from saliency_lib.arrays import Bytes
-from saljob.commands.train.examples import decoded, held_out, read_examples, write_whole
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.masks import PairedMasks, given_meaning, images_and_masks
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest, digest_json
 from saljob.storage.folder import Location
+from saljob.storage.local import is_partial
 from saljob.storage.location import folder_at
 from saljob.store.lock import LOCK, locked
 from saljob.summary import MethodSummary, Summary, failures_of, summarise
+from saljob.training.decoding import decoded
+from saljob.training.examples import held_out, read_examples, write_examples
 
 _FEWEST_EXAMPLES = 5
 _SIGNATURE = b"saljob train"
 _STATE, _EXAMPLES, _CHECKPOINT = "state.json", "examples.bytes", "checkpoint"
-_OWN_FILES = {_STATE, _EXAMPLES, _CHECKPOINT, LOCK, "examples.partial", "checkpoint.partial"}
+_OWN_FILES = {_STATE, _EXAMPLES, _CHECKPOINT, LOCK}
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +53,7 @@ def train(
     photos, paired = images_and_masks(images, masks, given_meaning(mask_level, object_labels))
     assert paired
     work = out.with_name(f"{out.name}.training")
-    if work.exists() and not set(os.listdir(work)) <= _OWN_FILES:
+    if work.exists() and not all(name in _OWN_FILES or is_partial(name) for name in os.listdir(work)):
         raise SaljobError(f"{work} holds files that are not from `saljob train`; choose another --out")
     with locked(folder_at(work)):
         try:
@@ -63,9 +65,9 @@ def train(
         validation = held_out(len(examples))
         log.info("Training on %s images, with %s held out…", f"{len(examples) - validation:,}", validation)
 
-        from saljob.commands.train.fine_tuning import fine_tune  # PyTorch takes seconds to import
+        from saljob.commands.train.fine_tune import fine_tune  # PyTorch takes seconds to import
 
-        before, after, model = fine_tune(examples, validation, work / _CHECKPOINT, deadline, progress)
+        before, after, model = fine_tune(examples, out.name, work / _CHECKPOINT, deadline, progress)
         folder_at(out.parent).write(out.name, model)
         shutil.rmtree(work)
     failures |= photos.refused | paired.pairing.ambiguous
@@ -97,7 +99,7 @@ def _prepare(work: Path, photos: Dataset[bytes], masks: PairedMasks, deadline: f
     for name in (_STATE, _CHECKPOINT):
         (work / name).unlink(missing_ok=True)
     failures: dict[str, str] = {}
-    write_whole(work / _EXAMPLES, _enough_in_time(decoded(photos, masks, failures), failures, deadline))
+    write_examples(work / _EXAMPLES, _enough_in_time(decoded(photos, masks, failures), failures, deadline))
     folder_at(work).write(_STATE, json.dumps({"inputs": inputs, "failures": failures}).encode())
     return failures
 

@@ -5,15 +5,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes
+from saliency_lib.arrays import WHOLE, Bytes, Window
 
 HALF = 127
 _SMALLEST_OBJECT = 0.02  # of all object pixels in the picture
 _UNLIKELY, _LIKELY = 25, 229  # a tenth, and nine tenths
 _MARGIN = 0.05  # of the object's longer side
 _AS_GOOD = 0.995  # of what the best window keeps
-
-type Window = tuple[slice, slice]
 
 
 class Box(NamedTuple):
@@ -88,7 +86,7 @@ def facts(saliency: Bytes, level: int) -> Facts:
 def trimmed(saliency: Bytes, level: int) -> Window:
     """The objects with a margin, inside the picture; or all of it, if there are none."""
     if not (found := boxes(saliency, level)):
-        return np.s_[:, :]
+        return WHOLE
     left, top, right, bottom = _bounds(found)
     margin = round(_MARGIN * max(right - left, bottom - top))
     return np.s_[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]

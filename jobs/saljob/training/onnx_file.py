@@ -3,20 +3,23 @@
 import copy
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from saliency_lib.learned.feed import SIDE
-from saljob.commands.train import dinov2
-from saljob.commands.train.mobilenet import fold_normalisation
-from saljob.commands.train.networks import LargeHead
+from saliency_lib.learned.feed import SIDE, TILE
+from saljob.training.models import dinov2
+from saljob.training.models.edge import EdgeNetwork
+from saljob.training.models.mobilenet import fold_normalisation
+from saljob.training.models.saliency import Large, LargeHead, Prediction, Small
 
 
 class _Probabilities(nn.Module):
@@ -25,22 +28,44 @@ class _Probabilities(nn.Module):
         self.network = network
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        # Logits enlarge with a sharp edge, where probabilities would blur.
-        return F.interpolate(self.network(*inputs).logits, (SIDE, SIDE), mode="bilinear").sigmoid()
+        found = self.network(*inputs)
+        return (found.logits_at(SIDE) if isinstance(found, Prediction) else found).sigmoid()
 
 
-def to_onnx(network: nn.Module) -> bytes:
-    """From `image`, RGB in [0, 1], to `saliency`, a probability."""
+def saliency_file(network: Small | LargeHead, *, tokens: bool = False) -> bytes:
+    """Export a graph from `image`, RGB in [0, 1], and DINOv2's `tokens` if it takes them, to probabilities."""
+    return _exported(network, {"image": (3, SIDE, SIDE)} | ({"tokens": dinov2.TOKENS} if tokens else {}))
+
+
+def edge_file(network: EdgeNetwork) -> bytes:
+    return _exported(network, {"tile": (4, TILE, TILE), "matting": (1, 1, 1)})
+
+
+def load_small(path: Path) -> Small:
+    network = Small()
+    network.backbone.prune(torch.rand(2, 3, 64, 64))  # for the shapes alone
+    _load_weights(network, path)
+    return network
+
+
+def load_large(path: Path, dinov2_weights: Mapping[str, NDArray[Any]]) -> Large:
+    """Load the head from `path`, and the adapters from the file beside it."""
+    network = Large(dinov2_weights)
+    _load_weights(network.head, path)
+    stored = load_file(path.with_suffix(".safetensors"))
+    for name, values in network.dinov2.adapters().items():
+        values.copy_(stored[name])
+    return network
+
+
+def _exported(network: nn.Module, inputs: Mapping[str, tuple[int, ...]]) -> bytes:
     network = copy.deepcopy(network).cpu().eval()
     fold_normalisation(network)
-    inputs = {"image": torch.zeros(1, 3, SIDE, SIDE)}
-    if isinstance(network, LargeHead):
-        inputs["tokens"] = torch.zeros(1, *dinov2.TOKENS)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns that torchvision is missing
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _Probabilities(network).eval(),
-            tuple(inputs.values()),
+            tuple(torch.zeros(1, *shape) for shape in inputs.values()),
             input_names=list(inputs),
             output_names=["saliency"],
             opset_version=18,
@@ -49,17 +74,17 @@ def to_onnx(network: nn.Module) -> bytes:
         )
     assert program
     model = program.model_proto
-    onnx.helper.set_model_props(model, {"mean": "0", "deviation": "1"})
+    onnx.helper.set_model_props(model, {"mean": "0", "deviation": "1", "second_look": "true"})
     _halve_weights(model.graph)
     _name_the_pooling(model.graph)
     for part in (model.graph, *model.graph.node, *model.graph.input, *model.graph.output):
-        part.ClearField("metadata_props")  # stack traces, with this machine's paths
+        part.ClearField("metadata_props")  # stack traces, with the exporting machine's paths
     model.graph.ClearField("value_info")
     return model.SerializeToString()
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
-    """The file has every layer but the one that only the loss uses."""
+def _load_weights(network: nn.Module, path: Path) -> None:
+    """Load every layer but the one that only the loss uses, which the file lacks."""
     fold_normalisation(network)
     stored = {
         name: torch.tensor(numpy_helper.to_array(tensor)) for name, tensor in _weights_in(onnx.load(path))
@@ -68,7 +93,7 @@ def load_weights(network: nn.Module, path: Path) -> None:
 
 
 def with_weights_of(network: nn.Module, path: Path) -> bytes:
-    """The file that `network` was loaded from, with its weights as they are now."""
+    """Copy the file that `network` was loaded from, with its weights as they are now."""
     model, weights = onnx.load(path), network.state_dict()
     for name, tensor in _weights_in(model):
         values = weights[name].cpu().numpy().astype(numpy_helper.to_array(tensor).dtype)
@@ -84,7 +109,7 @@ def _weights_in(model: onnx.ModelProto) -> Iterator[tuple[str, TensorProto]]:
 
 
 def _halve_weights(graph: onnx.GraphProto) -> None:
-    """Store them in 16 bits. They are widened once, as the graph loads."""
+    """Store the weights in 16 bits. They are widened once, as the graph loads."""
     for tensor in graph.initializer:
         if tensor.data_type == TensorProto.FLOAT and len(tensor.dims) in (2, 4):
             name = tensor.name
@@ -95,7 +120,7 @@ def _halve_weights(graph: onnx.GraphProto) -> None:
 
 
 def _name_the_pooling(graph: onnx.GraphProto) -> None:
-    """The exporter writes the gates' pooling as a mean, for which ONNX Runtime would reorder each tensor."""
+    """Turn the exporter's means back into pooling: for a mean, ONNX Runtime would reorder each tensor."""
     for node in graph.node:
         if node.op_type == "ReduceMean":
             node.CopyFrom(helper.make_node("GlobalAveragePool", node.input[:1], node.output))

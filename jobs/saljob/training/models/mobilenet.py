@@ -68,7 +68,7 @@ class _Block(nn.Module):
         return x + change if self.is_residual else change
 
     def keep(self, channels: Tensor) -> None:
-        """Drop all other inner channels."""
+        """Keep these inner channels, and drop the others."""
         inner = self.spatial.conv.out_channels
         for layer in self.modules():
             for name, values in [*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)]:
@@ -79,7 +79,7 @@ class _Block(nn.Module):
 
 
 class MobileNet(nn.Module):
-    """From RGB in [0, 1] to features by stride, from 4 to `deepest`."""
+    """Maps RGB in [0, 1] to features by their stride, from 4 to `deepest`."""
 
     def __init__(self, deepest: int = 32) -> None:
         super().__init__()

@@ -10,11 +10,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from saliency_lib.learned.feed import IMAGENET_DEVIATION, IMAGENET_MEAN, SIDE
-
-GRID, WIDTH = 20, 384  # patches a side; numbers a token
-TAPPED_BLOCKS = (6, 9, 12)
-TOKENS = (1 + GRID**2, len(TAPPED_BLOCKS) * WIDTH)
-_PATCH, _HEADS, _TRAINED_GRID = 14, 6, 37
+from saljob.training.models.dinov2 import GRID, HEADS, PATCH, TAPPED_BLOCKS, TOKENS, TRAINED_GRID, WIDTH
 
 
 def backbone_graph(weights: Mapping[str, NDArray[Any]], *, eight_bit: bool) -> onnx.ModelProto:
@@ -53,17 +49,17 @@ class _Graph:
         return result
 
     def embed(self, image: str) -> str:
-        side = GRID * _PATCH
+        side = GRID * PATCH
         channels = np.array([IMAGENET_MEAN, IMAGENET_DEVIATION], np.float32)
         mean, deviation = channels.reshape(2, 3, 1, 1)
         image = self.op("Resize", image, "", "", [1, 3, side, side], mode="linear")
         image = self.op("Div", self.op("Sub", image, mean), deviation)
         patches = self.op(
-            "Conv", image, *self._layer("embeddings.patch_embeddings.projection"), strides=[_PATCH] * 2
+            "Conv", image, *self._layer("embeddings.patch_embeddings.projection"), strides=[PATCH] * 2
         )
         places = self._weight("embeddings.position_embeddings")
-        grid = self.op("Transpose", self.op("Slice", places, [1], [_TRAINED_GRID**2 + 1], [1]), perm=[0, 2, 1])
-        grid = self.op("Reshape", grid, [1, WIDTH, _TRAINED_GRID, _TRAINED_GRID])
+        grid = self.op("Transpose", self.op("Slice", places, [1], [TRAINED_GRID**2 + 1], [1]), perm=[0, 2, 1])
+        grid = self.op("Reshape", grid, [1, WIDTH, TRAINED_GRID, TRAINED_GRID])
         grid = self.op("Resize", grid, "", "", [1, WIDTH, GRID, GRID], mode="cubic")
         patches = self.op("Reshape", self.op("Add", patches, grid), [1, WIDTH, GRID**2])
         first = self.op("Add", self._weight("embeddings.cls_token"), self.op("Slice", places, [0], [1], [1]))
@@ -72,7 +68,7 @@ class _Graph:
     def block(self, tokens: str, at: str) -> str:
         seen = self.op("LayerNormalization", tokens, *self._layer(f"{at}.norm1"), epsilon=1e-6)
         parts = [self._linear(seen, f"{at}.attention.attention.{part}") for part in ("query", "key", "value")]
-        seen = self.op("MultiHeadAttention", *parts, num_heads=_HEADS, domain="com.microsoft")
+        seen = self.op("MultiHeadAttention", *parts, num_heads=HEADS, domain="com.microsoft")
         seen = self._linear(seen, f"{at}.attention.output.dense")
         tokens = self.op("Add", tokens, self.op("Mul", seen, self._weight(f"{at}.layer_scale1.lambda1")))
         seen = self.op("LayerNormalization", tokens, *self._layer(f"{at}.norm2"), epsilon=1e-6)

@@ -1,0 +1,1 @@
+"""Training, in PyTorch: the models, a recipe for each, and the loop that follows a recipe."""

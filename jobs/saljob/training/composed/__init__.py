@@ -1,0 +1,1 @@
+"""Pictures of the kinds that DUTS-TR lacks, drawn with their exact alpha."""

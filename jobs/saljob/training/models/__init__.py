@@ -1,0 +1,1 @@
+"""The layers of the networks, apart from how they are trained."""

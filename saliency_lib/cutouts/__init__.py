@@ -1,0 +1,1 @@
+"""From a photo and its map to the object alone."""

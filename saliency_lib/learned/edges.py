@@ -1,0 +1,56 @@
+"""Sharpens a map with the edge network, from coarse to fine, and only along its edges."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from saliency_lib.arrays import Bytes, Floats, Window, halved, resize
+from saliency_lib.catalogue import EDGE_WEIGHTS
+from saliency_lib.learned.feed import TILE
+from saliency_lib.learned.runtime import open_session
+from saliency_lib.learned.tiles import redrawn
+
+_FIRST_SIDE = 800  # the object is at most this large at the first level, and twice as large at each next
+_SNAP = 0.04  # alpha this near to 0 or 1 becomes that, so that an inside is opaque and a ground clear
+_FAINT = 8  # grey levels
+
+
+def sharpened(rgb: Bytes, coarse: Bytes) -> Bytes:
+    """Give the alpha of the object in `rgb`, from 255 × its probabilities, which may have any size."""
+    alpha = np.zeros(rgb.shape[:2], np.uint8)
+    coarse = resize(coarse, rgb.shape)
+    left, top, width, height = cv2.boundingRect(cv2.threshold(coarse, _FAINT, 255, cv2.THRESH_BINARY)[1])
+    if width:
+        halvings = max(0, int(np.ceil(np.log2(max(width, height) / _FIRST_SIDE))))
+        margin = TILE // 2 << halvings
+        window = np.s_[
+            max(0, top - margin) : top + height + margin, max(0, left - margin) : left + width + margin
+        ]
+        alpha[window] = _from_coarse_to_fine(rgb[window], coarse[window], halvings)
+    return alpha
+
+
+def _from_coarse_to_fine(rgb: Bytes, coarse: Bytes, halvings: int) -> Bytes:
+    if halvings:
+        coarse = resize(_from_coarse_to_fine(halved(rgb), halved(coarse), halvings - 1), rgb.shape)
+    height, width = coarse.shape
+    if min(height, width) < TILE:
+        padding = 0, max(0, TILE - height), 0, max(0, TILE - width), cv2.BORDER_REFLECT
+        rgb, coarse = (np.asarray(cv2.copyMakeBorder(each, *padding), np.uint8) for each in (rgb, coarse))
+
+    def redraw(tile: Window) -> Floats:
+        planes[0, :3], planes[0, 3] = rgb[tile].transpose(2, 0, 1), coarse[tile]
+        return _session().run(None, {"tile": planes / 255, "matting": matting})[0][0, 0]
+
+    planes, matting = np.empty((1, 4, TILE, TILE), np.float32), np.ones((1, 1, 1, 1), np.float32)
+    return np.asarray(cv2.LUT(redrawn(coarse, redraw)[:height, :width], _SNAPPED))
+
+
+@cache
+def _session() -> Any:
+    return open_session(EDGE_WEIGHTS.read_bytes())  # tiles are too small to repay a trip to a GPU
+
+
+_SNAPPED = np.interp(np.arange(256) / 255, [_SNAP, 1 - _SNAP], [0, 255]).round().astype(np.uint8)
