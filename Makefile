@@ -32,7 +32,7 @@ $(BIN)/$(PYTHON):
 	$(PYTHON) -m venv --clear .venv
 
 .venv/installed: pyproject.toml | $(BIN)/$(PYTHON)
-	$(BIN)/python -m pip install --quiet --editable ".[demo]"
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/$(PYTHON)

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 
 from benchmarks.common import Verdicts
 from saliency_lib.metrics import Tally
-from saljob.commands.run.task import ImageItem, Outcome
+from saljob.commands.run.make_maps import ImageItem, Outcome
 from saljob.engine.existing import ExistingCluster
 from saljob.engine.task import Items, Task, TimeBox
 from saljob.scoring.scores import Scores
@@ -32,7 +32,7 @@ class Sleep(Task[ImageItem, Outcome]):
         time.sleep(len(rows) / _PHOTOS_PER_SECOND)
         sightings = [np.ones((len(rows), 2), np.uint64)]
         scores = Scores(tallies={("dsp", 0): Tally()})
-        return Outcome(rows=[("dsp", rows)], sightings=sightings, scores=scores)
+        return Outcome(rows=[("dsp", rows)], contents=sightings, scores=scores)
 
 
 def main() -> None:

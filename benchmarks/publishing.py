@@ -23,8 +23,9 @@ from benchmarks.common import (
 )
 from benchmarks.scale import watched
 from saliency_lib.arrays import Bools
+from saliency_lib.crops import best_window
 from saliency_lib.cutouts.alpha import alpha_of
-from saliency_lib.objects import HALF, best_window
+from saliency_lib.objects import HALF
 
 _PACKSHOTS, _PACKSHOT_PIXELS = 150, 3_000_000
 
@@ -73,7 +74,7 @@ def crops(data: Path, scratch: Path, verdicts: Verdicts) -> None:
         for across, down in ((1, 1), (16, 9)):
             ours, theirs = [], []
             for photo, alpha, truth in zip(photos, alphas, truths):
-                kept = truth[best_window(alpha, across / down)]
+                kept = truth[best_window(alpha, HALF, across / down)]
                 height, width = kept.shape
                 summed = cv2.integral(truth.view(np.uint8))
                 every = summed[height:, width:] - summed[:-height, width:] - summed[height:, :-width]

@@ -2,9 +2,7 @@
 # No port is published, and the containers speak TLS among themselves.
 x-saljob: &saljob
   image: saljob
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never
   init: true
   user: ${OWNER:-1000:1000}
   volumes:
@@ -33,6 +31,11 @@ x-saljob: &saljob
 services:
   certificate:
     <<: *saljob
+    # Only this service builds the image. Several that build one tag at once can fail.
+    pull_policy: build
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
     entrypoint: [/opt/saljob/deploy/make-certificate]
 
   scheduler:

@@ -28,6 +28,14 @@ def shape_of(window: Window) -> tuple[int, int]:
     return window[0].stop - window[0].start, window[1].stop - window[1].start
 
 
+def widened(window: Window, margin: int, shape: tuple[int, ...]) -> Window:
+    """Add a margin on all sides, as far as a picture of this shape allows."""
+    rows, columns = (
+        slice(max(0, s.start - margin), min(s.stop + margin, end)) for s, end in zip(window, shape)
+    )
+    return rows, columns
+
+
 def resize(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Resize to (height, width): by averaging when shrinking, bilinearly otherwise."""
     height, width = shape[:2]
@@ -41,7 +49,24 @@ def resize(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if far else cv2.INTER_LINEAR)
 
 
-def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+def bilinear(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Resize without averaging, as BiRefNet's scripts and PySODEvalToolkit do before they score a map."""
+    return image if image.shape[:2] == shape[:2] else cv2.resize(image, shape[1::-1])
+
+
+def resampled(image: Bytes, shape: tuple[int, ...]) -> Bytes:
+    """Resize for people to look at: slower than `resize`, but without its aliasing and blur."""
+    scale = shape[0] / len(image)
+    if image.shape[:2] == shape[:2]:
+        return np.ascontiguousarray(image)
+    if scale > 0.85:
+        return np.asarray(cv2.resize(image, shape[1::-1], interpolation=cv2.INTER_CUBIC))
+    for _ in range(int(np.log2(0.7 / scale))):  # halving is quick; the last step averages exactly
+        image = halved(image)
+    return np.asarray(cv2.resize(image, shape[1::-1], interpolation=cv2.INTER_AREA))
+
+
+def scaled_shape(shape: tuple[float, ...], scale: float) -> tuple[int, int]:
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 

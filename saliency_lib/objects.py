@@ -5,13 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import WHOLE, Bytes, Window
+from saliency_lib.arrays import Bytes, Window, widened
 
 HALF = 127
 _SMALLEST_OBJECT = 0.02  # of all object pixels in the picture
 _UNLIKELY, _LIKELY = 25, 229  # a tenth, and nine tenths
 _MARGIN = 0.05  # of the object's longer side
-_AS_GOOD = 0.995  # of what the best window keeps
 
 
 class Box(NamedTuple):
@@ -83,28 +82,32 @@ def facts(saliency: Bytes, level: int) -> Facts:
     return Facts(width, height, left, top, right - left, bottom - top, x, y, share, len(found), confidence)
 
 
+def extent(saliency: Bytes, level: int) -> Window:
+    """Give the box around all that is object, specks too."""
+    left, top, width, height = cv2.boundingRect(mask(saliency, level))
+    return slice(top, top + height), slice(left, left + width)
+
+
 def trimmed(saliency: Bytes, level: int) -> Window:
-    """The objects with a margin, inside the picture; or all of it, if there are none."""
-    if not (found := boxes(saliency, level)):
-        return WHOLE
-    left, top, right, bottom = _bounds(found)
+    """Frame the objects with a margin, inside the picture; or all of it, if there are none."""
+    left, top, right, bottom = (
+        _bounds(found) if (found := boxes(saliency, level)) else (0, 0, *saliency.shape[::-1])
+    )
     margin = round(_MARGIN * max(right - left, bottom - top))
-    return np.s_[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
+    return widened((slice(top, bottom), slice(left, right)), margin, saliency.shape)
 
 
-def best_window(alpha: Bytes, aspect: float) -> Window:
-    """The largest of this aspect that keeps most of the subject, as nearly centred on it as that allows."""
-    height, width = alpha.shape
-    across = width > aspect * height
-    length = max(1, round(aspect * height if across else width / aspect))
-    weights = alpha.sum(axis=0 if across else 1, dtype=np.uint32).astype(np.float64)
-    before = np.concatenate([[0], weights.cumsum()])
-    kept = before[length:] - before[: len(before) - length]
-    has_subject = alpha.max() > HALF
-    middle = weights @ (np.arange(len(weights)) + 0.5) / before[-1] if has_subject else len(weights) / 2
-    good = np.flatnonzero(kept >= _AS_GOOD * kept.max() * has_subject)
-    start = int(good[np.abs(good + length / 2 - middle).argmin()])
-    return np.s_[:, start : start + length] if across else np.s_[start : start + length, :]
+def largest_alone(saliency: Bytes, level: int) -> Bytes:
+    """Clear all but the largest object and its soft surroundings."""
+    count, labels, sizes, _ = cv2.connectedComponentsWithStats(mask(saliency, level))
+    if count <= 2:
+        return saliency
+    is_largest = np.asarray(labels == 1 + np.argmax(sizes[1:, cv2.CC_STAT_AREA]))
+    to_largest, to_others = (
+        cv2.distanceTransform((~part).view(np.uint8), cv2.DIST_L1, 3)
+        for part in (is_largest, (labels > 0) & ~is_largest)
+    )
+    return saliency * ((to_largest < to_others) & (to_largest <= _MARGIN * max(saliency.shape)))
 
 
 def _bounds(found: list[Box]) -> tuple[int, int, int, int]:

@@ -36,7 +36,7 @@ class ReportSettings(Task):
 class AddUp(Task):
     """It dies on 13, eats memory on 14, and waits for ever on 15."""
 
-    result, patience = int, 2
+    result, timeout = int, 2
 
     def process(self, items, prepared):
         total = 0

@@ -12,11 +12,11 @@ from saljob.errors import DamagedStore, SaljobError
 if TYPE_CHECKING:
     from saljob.commands.evaluate.command import evaluate
     from saljob.commands.export.command import export
-    from saljob.commands.export.table import table
     from saljob.commands.maintain.reclaim import reclaim
     from saljob.commands.maintain.status import status
     from saljob.commands.run.command import run
     from saljob.commands.single import saliency
+    from saljob.commands.table.command import table
     from saljob.commands.train.command import train
     from saljob.store.reader import open
 
@@ -44,7 +44,7 @@ _HOMES = {
     "run": "commands.run.command",
     "saliency": "commands.single",
     "status": "commands.maintain.status",
-    "table": "commands.export.table",
+    "table": "commands.table.command",
     "train": "commands.train.command",
 }
 

@@ -53,3 +53,8 @@ def system_errors_explained() -> Iterator[None]:
     except OSError as error:
         place = f"cannot use {error.filename}: " if error.filename else ""
         raise SaljobError(f"{place}{error.strerror or error}") from error
+
+
+def check_whole(name: str, value: int | None, allowed: range) -> None:
+    if value is not None and value not in allowed:
+        raise SaljobError(f"the {name} must be a whole number from {allowed[0]} to {allowed[-1]}, not {value}")

@@ -18,7 +18,10 @@ class Failure(TypedDict):
 class MethodSummary(TypedDict, total=False):
     images: int
     computed: int
-    to_compute: int  # in a dry run
+    to_compute: int  # these four are in a dry run
+    to_copy: int
+    to_retire: int
+    to_export: int
     reused: int
     failed: int
     scored: int
@@ -67,8 +70,11 @@ class Summary(_Always, total=False):
     passed_over: int  # hidden files and folders, and files that are not pictures
     passed_over_kinds: dict[str, int]
     empty_masks: list[str]
+    mask_rule: str  # how the masks were read
     freed_bytes: int
     estimate: Estimate
+    relation: str  # of a dry run's images to the store's collection
+    plan: dict[str, list[str]]  # the files that an export would write, replace and delete
     outdated: int  # exported files, or samples in shards, whose images have gone
     pruned: int
 
@@ -155,6 +161,8 @@ def remarks(summary: Summary, examples: int = 5) -> list[str]:
     lines = [
         f"{fact}{'' if len(who) == everyone else ' for ' + ', '.join(who)}." for fact, who in facts.items()
     ]
+    if "mask_rule" in summary:
+        lines.append(f"Masks were read as {summary['mask_rule']}.")
     if summary.get("empty_masks"):
         lines.append(f"Masks with no object, scored as such: {some(summary['empty_masks'])}.")
     if summary.get("outdated"):

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes, Floats, Ints, Window, picked, scaled_shape
+from saliency_lib.arrays import Bytes, Floats, Ints, picked, scaled_shape, shape_of, widened
+from saliency_lib.objects import extent
 
 type Colour = tuple[int, int, int]
 
@@ -23,11 +24,8 @@ def composite(rgb: Bytes, alpha: Bytes, background: Colour | None, *, is_mixed: 
     result = np.zeros((*alpha.shape, 3 if background else 4), np.uint8)
     if background:
         cv2.add(result, (*background, 0), dst=result)
-    left, top, width, height = cv2.boundingRect(alpha)
-    if width:
-        window: Window = np.s_[
-            max(0, top - _CONTEXT) : top + height + _CONTEXT, max(0, left - _CONTEXT) : left + width + _CONTEXT
-        ]
+    if max(shape_of(box := extent(alpha, 0))):
+        window = widened(box, _CONTEXT, alpha.shape)
         _paint(result[window], rgb[window], alpha[window], background, is_mixed)
     return result
 

@@ -6,11 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes, Floats, Window, halved, resize
+from saliency_lib.arrays import Bytes, Floats, Window, halved, resize, shape_of, widened
 from saliency_lib.catalogue import EDGE_WEIGHTS
 from saliency_lib.learned.feed import TILE
 from saliency_lib.learned.runtime import open_session
 from saliency_lib.learned.tiles import redrawn
+from saliency_lib.objects import extent
 
 _FIRST_SIDE = 800  # the object is at most this large at the first level, and twice as large at each next
 _SNAP = 0.04  # alpha this near to 0 or 1 becomes that, so that an inside is opaque and a ground clear
@@ -21,13 +22,10 @@ def sharpened(rgb: Bytes, coarse: Bytes) -> Bytes:
     """Give the alpha of the object in `rgb`, from 255 × its probabilities, which may have any size."""
     alpha = np.zeros(rgb.shape[:2], np.uint8)
     coarse = resize(coarse, rgb.shape)
-    left, top, width, height = cv2.boundingRect(cv2.threshold(coarse, _FAINT, 255, cv2.THRESH_BINARY)[1])
-    if width:
-        halvings = max(0, int(np.ceil(np.log2(max(width, height) / _FIRST_SIDE))))
-        margin = TILE // 2 << halvings
-        window = np.s_[
-            max(0, top - margin) : top + height + margin, max(0, left - margin) : left + width + margin
-        ]
+    box = extent(coarse, _FAINT)
+    if side := max(shape_of(box)):
+        halvings = max(0, int(np.ceil(np.log2(side / _FIRST_SIDE))))
+        window = widened(box, TILE // 2 << halvings, alpha.shape)
         alpha[window] = _from_coarse_to_fine(rgb[window], coarse[window], halvings)
     return alpha
 

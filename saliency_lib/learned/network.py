@@ -31,24 +31,22 @@ class Network:
         looks = look_twice if self.is_ours else look_once
         return looks(partial(self._probabilities, picture), picture.rgb.shape[:2])
 
-    def output(self, rgb: Bytes) -> Floats:
-        """Give the last session's output, without its axes of length 1. `rgb` has the feed's shape."""
-        feed = self.feed
-        planes = np.multiply(rgb.transpose(2, 0, 1), _per_channel(feed.deviation, -1) / 255, order="C")
-        if any(feed.mean):
-            planes -= _per_channel(feed.mean) / _per_channel(feed.deviation)
-        tensor = (planes.transpose(1, 2, 0) if feed.channels_last else planes)[None]
-        tensors = [np.ascontiguousarray(tensor, feed.dtype)]
+    def _output(self, rgb: Bytes) -> Floats:
+        """Give the feed's channel of the last session's output. Logits of classes count against the others."""
+        tensors = [self.feed.tensor_of(rgb)]
         for session in self.sessions:
             inputs = {declared.name: value for declared, value in zip(session.get_inputs(), tensors)}
-            tensors += session.run([session.get_outputs()[0].name], inputs)
-        return tensors[-1].squeeze().astype(np.float32, copy=False)
+            tensors += session.run([session.get_outputs()[self.feed.output].name], inputs)
+        planes = channels_first(tensors[-1]).astype(np.float32, copy=False)
+        if self.feed.logits and len(planes) > 1:
+            return planes[self.feed.channel] - np.logaddexp.reduce(np.delete(planes, self.feed.channel, 0))
+        return planes[self.feed.channel]
 
     def _probabilities(self, picture: Picture, window: Window = WHOLE) -> Floats:
         rgb = picture.resized(self.feed.shape, window)
         if self.is_ours and is_flat(rgb):
             return np.zeros(self.feed.shape, np.float32)
-        found = sigmoid(self.output(rgb)) if self.feed.logits else self.output(rgb)
+        found = sigmoid(self._output(rgb)) if self.feed.logits else self._output(rgb)
         if not -_ROUNDING <= found.min() <= found.max() <= 1 + _ROUNDING:
             raise ValueError(
                 "the model gave NaN or values outside [0, 1]; if those are logits, set logits=true"
@@ -56,5 +54,7 @@ class Network:
         return found
 
 
-def _per_channel(values: Sequence[float], power: int = 1) -> Floats:
-    return np.array(values, np.float32).reshape(-1, 1, 1) ** power
+def channels_first(output: Floats) -> Floats:
+    """Lay a map-like output out as (C, H, W). Its channels are fewer than its rows and columns."""
+    planes = np.atleast_3d(output.squeeze()) if output.squeeze().ndim > 1 else output.ravel()
+    return np.moveaxis(planes, -1, 0) if planes.shape[-1] < planes.shape[0] else planes

@@ -21,15 +21,22 @@ class Unavailable(RuntimeError):
 
 
 def open_session(
-    model: bytes, gpu: int | None = None, weights: Mapping[str, NDArray[Any]] | None = None
+    model: bytes,
+    gpu: int | None = None,
+    weights: Mapping[str, NDArray[Any]] | None = None,
+    *,
+    is_ours: bool = True,
 ) -> Any:
     """`gpu` counts round the visible ones. `weights` are those that the model leaves to another file."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = is_ours  # it is a little quicker, and doubles the memory of a large graph
     options.log_severity_level = _FATAL_ONLY
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(weight) for weight in (weights or {}).values()]
     if weights:
         options.add_external_initializers(list(weights), values)
+    if gpu is not None:
+        onnxruntime.preload_dlls()  # CUDA and cuDNN from pip's wheels are found only so
     provider = _CPU if gpu is None else (_CUDA, {"device_id": gpu % count_gpus()})
     session = onnxruntime.InferenceSession(model, options, [provider], enable_fallback=False)
     if gpu is not None and _CUDA not in session.get_providers():
@@ -42,7 +49,8 @@ def count_gpus() -> int:
     """Those that CUDA_VISIBLE_DEVICES leaves. Raises Unavailable if none can be used."""
     if _CUDA not in onnxruntime.get_available_providers():
         raise Unavailable(
-            "has no CUDA provider in its ONNX Runtime; install onnxruntime-gpu in place of onnxruntime"
+            "has no CUDA provider in its ONNX Runtime; the two builds share files, so run "
+            "`pip uninstall -y onnxruntime onnxruntime-gpu`, and then `pip install 'onnxruntime-gpu[cuda,cudnn]'`"
         )
     count = ctypes.c_int()
     try:

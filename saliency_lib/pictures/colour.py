@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from saliency_lib.arrays import Bytes
+from saliency_lib.pictures.cicp import Cicp, conversion
 from saliency_lib.pictures.pillow import Image, ImageCms
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}  # by channels
@@ -17,7 +18,7 @@ _RAMP = np.arange(256, dtype=np.uint8)[None]
 
 
 @lru_cache(maxsize=16)
-def to_srgb(profile: bytes | None, channels: int) -> Callable[[Bytes], Bytes] | None:
+def to_srgb(profile: bytes | Cicp | None, channels: int) -> Callable[[Bytes], Bytes] | None:
     """The conversion of such pixels to RGB; none if the profile is missing, broken, or as good as sRGB."""
 
     def convert(pixels: Bytes) -> Bytes:
@@ -28,6 +29,8 @@ def to_srgb(profile: bytes | None, channels: int) -> Callable[[Bytes], Bytes] | 
             rgb[top : top + _BAND_ROWS] = np.asarray(transform.apply(image))
         return rgb
 
+    if isinstance(profile, Cicp):
+        return conversion(profile) if channels == 3 else None
     if not profile:
         return None
     with suppress(OSError, ImageCms.PyCMSError):

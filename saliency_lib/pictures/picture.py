@@ -20,6 +20,7 @@ class Picture(NamedTuple):
     shape: tuple[int, int]  # the upright image's height and width, which `rgb` has unless it is reduced
     # If this is set, `rgb` still has the colours of its profile, and serves only to show where edges are.
     srgb_at: Callable[[tuple[int, int], Window], Bytes] | None = None
+    dpi: tuple[float, float] | None = None
 
     def resized(self, shape: tuple[int, int], window: Window = WHOLE) -> Bytes:
         """Give a window of `rgb` at that shape, in sRGB."""
@@ -39,12 +40,12 @@ def picture_of(given: Any, *, lazily: bool = False) -> Picture:
 
         convert = to_srgb(given.profile, 1 if pixels.ndim == 2 else pixels.shape[2])
     if convert is None:
-        return Picture(as_rgb(pixels), given.alpha, given.shape)
+        return Picture(as_rgb(pixels), given.alpha, given.shape, dpi=given.dpi)
     if lazily and given.alpha is None and max(given.shape) > LARGEST_UNSCALED_SIDE:
         return Picture(
             as_rgb(pixels), None, given.shape, lambda shape, part: convert(resize(pixels[part], shape))
         )
-    return Picture(convert(pixels), given.alpha, given.shape)
+    return Picture(convert(pixels), given.alpha, given.shape, dpi=given.dpi)
 
 
 def colours_of(raster: Raster) -> Bytes:

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_lib.arrays import Bytes
+from saliency_lib.pictures.cicp import Cicp
 
 _BAND_PIXELS = 1 << 18
 _ORIENTATION, _PHOTOMETRIC = 274, 262  # tags of EXIF and TIFF
+_RESOLUTION, _RESOLUTION_UNIT = (282, 283), 296
 _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}  # OpenCV's code by orientation, after transposing from 5 on
 
 
@@ -19,8 +21,9 @@ class Raster(NamedTuple):
     shape: tuple[int, int]  # the upright image's height and width, which `pixels` has unless it is reduced
     alpha: Bytes | None = None  # None if opaque
     palette: Bytes | None = None  # (256, 3)
-    profile: bytes | None = None  # ICC
+    profile: bytes | Cicp | None = None  # ICC, or code numbers
     orientation: Any = None  # as EXIF gave it; it is already applied
+    dpi: tuple[float, float] | None = None  # across and down
 
 
 def raster_of_array(given: Any) -> Raster:
@@ -70,18 +73,23 @@ def stored_in(image: Any) -> Raster:
 
 def upright(raster: Raster, image: Any) -> Raster:
     """With the profile of the image's header, and turned as that says."""
-
-    def turned(pixels: Any) -> Any:
-        pixels = cv2.transpose(pixels) if orientation >= 5 else pixels
-        return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels
-
-    profile, orientation = image.info.get("icc_profile"), _orientation_of(image)
-    raster = raster._replace(profile=profile if isinstance(profile, bytes) else None, orientation=orientation)
+    profile, orientation = image.info.get("icc_profile"), orientation_of(image)
+    raster = raster._replace(
+        profile=profile if isinstance(profile, bytes | Cicp) else None, orientation=orientation
+    )
+    raster = raster._replace(dpi=_dpi_of(image))
     if orientation not in range(2, 9):
         return raster
     shape = raster.shape[::-1] if orientation >= 5 else raster.shape
-    alpha = None if raster.alpha is None else turned(raster.alpha)
-    return raster._replace(pixels=turned(raster.pixels), shape=shape, alpha=alpha)
+    dpi = raster.dpi and (raster.dpi[::-1] if orientation >= 5 else raster.dpi)
+    alpha = None if raster.alpha is None else turned(raster.alpha, orientation)
+    return raster._replace(pixels=turned(raster.pixels, orientation), shape=shape, alpha=alpha, dpi=dpi)
+
+
+def turned(pixels: Any, orientation: int) -> Any:
+    """Turn stored pixels upright, by their EXIF orientation."""
+    pixels = cv2.transpose(pixels) if orientation >= 5 else pixels
+    return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels
 
 
 def pixels_of(image: Any, mode: str) -> Bytes:
@@ -105,13 +113,29 @@ def _alpha(image: Any) -> Bytes | None:
     return alpha if alpha.min() < 255 else None
 
 
-def _orientation_of(image: Any) -> Any:
-    """From EXIF alone, as in browsers and OpenCV. Pillow's own answer would heed XMP too."""
+def _dpi_of(image: Any) -> tuple[float, float] | None:
+    with suppress(LookupError, TypeError, ValueError):
+        across, down = map(float, image.info.get("dpi") or _exif_dpi(image))
+        return (across, down) if 1 < across < 1e5 and 1 < down < 1e5 else None
+    return None
+
+
+def _exif_dpi(image: Any) -> list[float]:
+    tags = _exif_of(image)
+    return [tags[tag] * {2: 1, 3: 2.54}[tags.get(_RESOLUTION_UNIT, 2)] for tag in _RESOLUTION]
+
+
+def orientation_of(image: Any) -> Any:
+    """Read it from EXIF alone, as browsers and OpenCV do. Pillow's own answer would heed XMP too."""
+    return _exif_of(image).get(_ORIENTATION)
+
+
+def _exif_of(image: Any) -> dict[int, Any]:
     exif, in_text = image.info.get("exif"), image.info.get("Raw profile type exif")
     if image.format != "TIFF" and (exif or in_text):
         from saliency_lib.pictures.pillow import Image
 
         with suppress(Exception):  # viewers show a picture with broken EXIF as it is stored
             (tags := Image.Exif()).load(exif or bytes.fromhex("".join(in_text.split("\n")[3:])))
-            return tags.get(_ORIENTATION)
-    return None
+            return {tag: tags[tag] for tag in (_ORIENTATION, *_RESOLUTION, _RESOLUTION_UNIT) if tag in tags}
+    return {}

@@ -23,6 +23,6 @@ def test_a_worker_that_takes_all_memory_is_stopped(monkeypatch, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
     task = AddUp()
-    task.patience = 60
+    task.timeout = 60
     with cluster_for(1, None, None, preload=dict) as cluster:
         assert cluster.run(task, Items(Sized, [np.array([1, 14])])) == 14_001

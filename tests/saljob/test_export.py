@@ -8,9 +8,17 @@ import webdataset
 from skimage import measure
 
 import saljob
-from saljob.commands.export.names import file_names, shard_keys
+from saljob.commands.export.names import stems_of
 from tests.scenes import overlap, scene
 from tests.support import counts, make_data, pixels, put, reasons, snapshot, stored
+
+
+def file_names(images, ending=".png"):
+    return [name + ending for name in stems_of(images, ending, {})]
+
+
+def shard_keys(images):
+    return stems_of(images, "", {}, as_keys=True)
 
 
 @pytest.fixture
@@ -110,7 +118,7 @@ def test_file_names_never_collide():
         "é" * 125 + "b.jpg",
         "v1.2/a.b.c",
     ]
-    for names in (file_names(hard, "webp"), shard_keys(hard)):
+    for names in (file_names(hard, ".webp"), shard_keys(hard)):
         assert len({unicodedata.normalize("NFC", name).casefold() for name in names}) == len(hard)
         assert max(len(name.encode()) for name in names) <= 255
     assert not any("." in key.rpartition("/")[2] for key in shard_keys(hard))

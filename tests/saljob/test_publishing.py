@@ -11,7 +11,6 @@ from skimage import measure
 
 import saliency_lib
 import saljob
-from saliency_lib import objects
 from saliency_lib.pictures.picture import Picture
 from saljob.commands.export import render
 from saljob.commands.export.look import Look
@@ -23,7 +22,7 @@ RED, GREEN = np.array([200, 30, 30]), np.array([20, 220, 40])
 
 
 def drawn(look, saliency, is_probability, picture=None):
-    return render.drawn(Subject(saliency, look, is_probability), picture)
+    return render.drawn(Subject(saliency, look, is_probability), lambda reduction: picture).pixels
 
 
 def red_on_green(shape=(600, 800), blur=6):
@@ -63,24 +62,6 @@ def test_trim_and_size():
     assert drawn(Look("mask", trim=True, size=50), alpha, True).shape == (50, 50)
     assert drawn(Look("overlay", size=1000), alpha, True, picture).shape == (750, 1000, 3)
     assert drawn(Look("mask", trim=True), 0 * alpha, True).shape == (600, 800)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_no_window_keeps_more(seed):
-    random = np.random.default_rng(seed)
-    alpha, aspect = blobs(seed, tuple(random.integers(5, 60, 2).tolist())), random.choice([1, 16 / 9, 0.5])
-    kept = alpha[objects.best_window(alpha, aspect)]
-    assert abs(kept.shape[1] - aspect * kept.shape[0]) < 1 and 0 in np.subtract(kept.shape, alpha.shape)
-    assert (
-        kept.sum() >= 0.995 * np.lib.stride_tricks.sliding_window_view(alpha, kept.shape).sum(axis=(2, 3)).max()
-    )
-
-
-def test_a_crop_is_centred_on_a_small_subject_or_else_on_the_picture():
-    alpha = np.zeros((100, 400), np.uint8)
-    assert objects.best_window(alpha, 1)[1] == slice(150, 250)
-    alpha[40:60, 290:310] = 255
-    assert objects.best_window(alpha, 1)[1] == slice(250, 350)
 
 
 def test_a_shops_session(client, store, tmp_path):

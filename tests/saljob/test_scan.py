@@ -3,9 +3,15 @@ import os
 import pytest
 
 from saljob import SaljobError
-from saljob.datasets.scan import scan, scan_images
+from saljob.datasets.archives import Archives
+from saljob.datasets.given import Given
+from saljob.datasets.scan import scan
 from saljob.storage.location import folder_at
 from tests.support import put
+
+
+def scan_images(location, apart_from):
+    return Given(location).photos(apart_from, Archives())
 
 
 def make(folder, *names):

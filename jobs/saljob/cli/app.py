@@ -33,7 +33,7 @@ app = typer.Typer(
 
 # Typer does not look inside a `type` statement, so these aliases are plain assignments.
 Images = Annotated[
-    str, Argument(metavar="IMAGES", help="A folder, an archive or a list of images; a path or URL.")
+    str, Argument(metavar="IMAGES", help="A folder, an archive, a list or a table of images; a path or URL.")
 ]
 Store = Annotated[str, Argument(metavar="STORE", help="A store, as a path or URL.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
@@ -45,7 +45,9 @@ Scores = Annotated[
     list[str] | None, Option("--score", "--scores", metavar="NAME,...", help="Those that tables give.")
 ]
 Show = Annotated[list[str] | None, Option(metavar="IMAGE", help="A row of the qualitative figure. Repeats.")]
-_MASKS_HELP = "Ground truth to score against. With {set} in it, or repeated with names: several data sets."
+_MASKS_HELP = (
+    "Ground truth: a folder, or a table's column. With {set} in it, or repeated with names: several data sets."
+)
 Threshold = Annotated[
     int | None,
     Option(metavar="LEVEL", help="Object is above this. [default: a half for networks, else Otsu's]"),
@@ -57,6 +59,21 @@ MaskLevel = Annotated[
 ]
 ObjectLabels = Annotated[
     str | None, Option(metavar="N,N...", help="A mask is object where it has these values.")
+]
+MasksOn = Annotated[
+    str | None,
+    Option(metavar="upright|stored", help="How masks lie on photos that EXIF turns. [default: by the photo]"),
+]
+Logits = Annotated[
+    bool | None, Option(help="Whether maps with values outside [0, 1] are logits.", show_default=False)
+]
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="A table's paths, URLs or bytes. [default: the one that fits]")
+]
+Id = Annotated[str | None, Option(metavar="NAME", help="A table's column that names the images.")]
+Only = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Take only these: a list of names, or a table with an image column."),
 ]
 
 
@@ -100,6 +117,9 @@ def run(
     ] = None,
     out: Annotated[str, Option(metavar="STORE", help="The store, as a path or URL.")] = "saliency.zarr",
     masks: Annotated[list[str] | None, Option(metavar="[NAME=]DIR", help=_MASKS_HELP)] = None,
+    column: Column = None,
+    id: Id = None,
+    only: Only = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     parameters: Annotated[
@@ -114,11 +134,11 @@ def run(
     show: Show = None,
     mask_level: MaskLevel = None,
     object_labels: ObjectLabels = None,
+    masks_on: MasksOn = None,
+    logits: Logits = None,
     force: Annotated[bool, Option("--force", help="Make the maps again, even if they are up to date.")] = False,
     limit: Annotated[int | None, Option(metavar="N", help="Take only the first N images.")] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Only say what it would compute, and what that takes.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only print the plan, and what it takes.")] = False,
     archives: Annotated[
         bool, Option("--archives", help="Read zip and tar files even beside loose images.")
     ] = False,
@@ -134,7 +154,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Make the maps that the store lacks, and score them."""
-    method = method or ["w2ms"]
+    method = method or None
     _carry_out("run", **locals())
 
 
@@ -154,6 +174,8 @@ def evaluate(
     scheduler: Scheduler = None,
     mask_level: MaskLevel = None,
     object_labels: ObjectLabels = None,
+    masks_on: MasksOn = None,
+    logits: Logits = None,
     as_json: Json = False,
 ) -> None:
     """Score and compare existing maps."""
@@ -167,28 +189,50 @@ def export(
     method: Annotated[
         str | None, Option(metavar="NAME", help="[default: all, a subfolder each if several]")
     ] = None,
-    kind: Annotated[str, Option("--as", metavar="map|mask|overlay|cutout|crop", help="What to write.")] = "map",
+    kind: Annotated[
+        str, Option("--as", metavar="KIND", help="map, mask, overlay, cutout, crop; or coco, yolo, parquet.")
+    ] = "map",
+    fallback: Annotated[
+        str | None, Option(metavar="NAME", help="For images that --method has no map of.")
+    ] = None,
+    corrected: Annotated[
+        str | None, Option(metavar="DIR", help="Masks that replace their images' maps.")
+    ] = None,
+    only: Only = None,
     background: Annotated[
         str | None, Option(metavar="COLOUR", help="Behind a cut-out. [default: none; white for jpg]")
     ] = None,
     trim: Annotated[bool, Option("--trim", help="Keep only the object and a margin.")] = False,
-    aspect: Annotated[str | None, Option(metavar="W:H", help="Of a crop. [default: 1:1]")] = None,
+    aspect: Annotated[
+        str | None, Option(metavar="W:H", help="Of a crop, or a cut-out's canvas. [default: 1:1]")
+    ] = None,
+    fill: Annotated[
+        float | None, Option(metavar="SHARE", help="Of that canvas, which the object takes. [default: 0.9]")
+    ] = None,
+    largest: Annotated[bool, Option("--largest", help="Keep only the largest object.")] = False,
     size: Annotated[
         int | None, Option(metavar="PIXELS", help="The longer side. [default: the photo's]")
     ] = None,
-    format: Annotated[str, Option(metavar="png|jpg|webp", help="The files' format.")] = "png",
+    format: Annotated[
+        str | None, Option(metavar="png|jpg|webp", help="[default: png; jpg in a training set]")
+    ] = None,
+    quality: Annotated[int | None, Option(metavar="1-100", help="Of JPEG and WebP. [default: 90]")] = None,
     sharp: Annotated[bool, Option(help="Redraw a cut-out's edge with the edge network.")] = True,
     threshold: Threshold = None,
     matte: Matte = False,
     boxes: Annotated[bool, Option("--boxes", help="Also write each object's box to objects.csv.")] = False,
     shards: Annotated[bool, Option("--shards", help="Pack the files into WebDataset's tar shards.")] = False,
+    with_photos: Annotated[
+        bool, Option("--with-photos", help="Put photos and sidecars into the shards too.")
+    ] = False,
     prune: Annotated[bool, Option("--prune", help="Delete exported files whose images have gone.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only print the plan.")] = False,
     images: Photos = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Write maps, masks, overlays, cut-outs or crops."""
+    """Write maps, masks, overlays, cut-outs, crops or a training set."""
     _carry_out("export", **locals())
 
 
@@ -197,6 +241,9 @@ def table(
     store: Store,
     file: Annotated[str, Argument(metavar="FILE", help="A .csv or .parquet file, as a path or URL.")],
     method: Annotated[str | None, Option(metavar="NAME", help="[default: all]")] = None,
+    max_confidence: Annotated[
+        float | None, Option(metavar="SHARE", help="Keep only the rows up to this.")
+    ] = None,
     threshold: Threshold = None,
     matte: Matte = False,
     workers: Workers = None,
@@ -215,6 +262,9 @@ def train(
     minutes: Annotated[float, Option(metavar="M", help="The most time to take.")] = 10,
     mask_level: MaskLevel = None,
     object_labels: ObjectLabels = None,
+    masks_on: MasksOn = None,
+    column: Column = None,
+    id: Id = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune net on your own masks."""

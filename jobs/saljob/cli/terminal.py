@@ -28,7 +28,20 @@ from saljob.summary import (
 )
 
 _PLAIN_LINE_SECONDS = 5
-_COUNTS = ("images", "computed", "to_compute", "exported", "reused", "maps", "deleted", "failed")
+_LISTED_FILES = 20
+_COUNTS = (
+    "images",
+    "computed",
+    "to_compute",
+    "to_copy",
+    "to_retire",
+    "to_export",
+    "exported",
+    "reused",
+    "maps",
+    "deleted",
+    "failed",
+)
 _SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
 _WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
 
@@ -115,6 +128,13 @@ def show_summary(summary: Summary, scores: list[str] | None) -> None:
             print(printable(f"{label} (version {method['version']}): {settings or 'no parameters'}"))
         if "coarse" in method:
             print(printable(f"{label} refined the maps in {method['coarse']}"))
+    if "relation" in summary:
+        print(f"The store takes these images for {summary['relation']}.")
+    for action, files in summary.get("plan", {}).items():
+        for file in files[:_LISTED_FILES]:
+            print(printable(f"Would {action} {file}"))
+        if len(files) > _LISTED_FILES:
+            print(f"Would {action} {len(files) - _LISTED_FILES:,} more; --json lists them.")
     if (estimate := summary.get("estimate")) and estimate["sampled"]:
         cost = f"{timedelta(seconds=max(1, round(estimate['seconds'])))} and {estimate['bytes'] / 1e6:,.1f} MB"
         print(f"That would take about {cost}, judging by {counted(estimate['sampled'])}. Nothing was written.")

@@ -20,6 +20,8 @@ from saljob.hashing import digest, digest_json
 from saljob.storage.folder import File, Folder
 from saljob.storage.location import archive_of, archives_on, file_at
 
+_LISTING_RULES = 2  # raise it with any change to how members are listed, so that kept tables are made again
+
 
 class Found(NamedTuple):
     """A `File` in an archive, with its address or the reason why it has none."""
@@ -28,6 +30,14 @@ class Found(NamedTuple):
     size: int
     stamp: int
     address: Member | str
+
+
+class Listing(NamedTuple):
+    """An archive's members, as a store keeps them."""
+
+    table: bytes  # compressed JSON
+    archive: str
+    stamp: int
 
 
 class _Archive(NamedTuple):
@@ -62,7 +72,7 @@ class Archives:
     engine: Engine = field(default_factory=lambda: Threads(2))
     recall: Callable[[int], bytes | None] = lambda key: None  # a table that was kept
     beside_loose_images: bool = False
-    listed: dict[int, bytes] = field(default_factory=dict)  # the tables that were not
+    listed: dict[int, Listing] = field(default_factory=dict)  # the tables that were not
 
     def members(self, folder: Folder, files: Sequence[File], below: str = "") -> Iterator[Found]:
         """Named through their archives; or, if they are `below` a path that leads into one, from there.
@@ -70,19 +80,22 @@ class Archives:
         An archive with a fault comes last itself, with no stamp.
         """
         archives = [
-            _Archive(digest_json([f"{folder}/{f.name}", f.stamp]), folder, f.name, f.size) for f in files
+            _Archive(digest_json([f"{folder}/{f.name}", f.stamp, _LISTING_RULES]), folder, f.name, f.size)
+            for f in files
         ]
         with ThreadPoolExecutor(16) as threads:
-            kept = threads.map(lambda each: self.listed.get(each.key) or self.recall(each.key), archives)
+            kept = threads.map(lambda each: self._kept(each.key), archives)
             tables: dict[int, Any] = {each.key: table for each, table in zip(archives, kept) if table}
         if unknown := [each for each in archives if each.key not in tables]:
             *columns, sizes = zip(*unknown)
             found = dict(self.engine.run(_ListMembers(), Items(_Archive, [*columns, np.array(sizes)])))
-            self.listed |= {key: table for key, table in found.items() if isinstance(table, bytes)}
+            for each, file in zip(archives, files):
+                if isinstance(table := found.get(each.key), bytes):
+                    self.listed[each.key] = Listing(table, f"{folder}/{file.name}", file.stamp)
             tables |= found
         for each, file in zip(archives, files):
-            table, place = tables.pop(each.key), (folder, file.name)
-            entries, problem = ([], table) if isinstance(table, str) else json.loads(zlib.decompress(table))
+            packed, place = tables.pop(each.key), (folder, file.name)
+            entries, problem = ([], packed) if isinstance(packed, str) else json.loads(zlib.decompress(packed))
             for inner, offset, size, packing in entries:
                 if (name := f"{file.name}/{inner}").startswith(below):
                     name = name[len(below) :]
@@ -95,13 +108,15 @@ class Archives:
 
     def look_up(self, home: Folder, names: Sequence[str]) -> dict[str, Found]:
         """Those of the names below `home` that lead into an archive, and are found there."""
-        if archive := archive_of(home):
-            members = self.within(archive, home)
-        else:
-            paths = sorted({path for name in names for path in archives_on(name)})
-            members = self.members(home, list(filter(None, map(home.find, paths))))
         wanted = set(names)
-        return {each.name: each for each in members if each.name in wanted}
+        return {each.name: each for each in self.beside(home, names) if each.name in wanted}
+
+    def beside(self, home: Folder, names: Sequence[str]) -> Iterator[Found]:
+        """List all members of the archives that these names below `home` lead into."""
+        if archive := archive_of(home):
+            return self.within(archive, home)
+        paths = sorted({path for name in names for path in archives_on(name)})
+        return self.members(home, list(filter(None, map(home.find, paths))))
 
     def photos(self, home: Folder, names: Objects) -> Dataset[bytes]:
         """Those that a store names. One that is no longer there fails as it is read."""
@@ -113,6 +128,9 @@ class Archives:
         return Dataset(
             reader=PhotoFiles(home), names=names, addresses=addresses, sizes=unknown, stamps=unknown.view("u8")
         )
+
+    def _kept(self, key: int) -> bytes | None:
+        return self.listed[key].table if key in self.listed else self.recall(key)
 
     def within(self, archive: Folder, path: Folder) -> Iterator[Found]:
         file = file_at(archive)

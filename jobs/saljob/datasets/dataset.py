@@ -31,8 +31,12 @@ class Reader[T](ABC):
     def read(self, address: Any) -> T: ...
 
     @abstractmethod
-    def file_of(self, address: Any) -> tuple[Folder, str]:
-        """A file that reading this needs."""
+    def file_of(self, address: Any) -> tuple[Folder, str] | None:
+        """Name a file that reading this needs, if any."""
+
+    def unchanged_content(self, address: Any) -> int | None:
+        """Give the hash of what is there, if that can be told without reading it."""
+        return None
 
     def foresee(self, addresses: Sequence[Any]) -> None:
         """Learn all that will be read, in order."""
@@ -54,7 +58,9 @@ class Dataset[T]:
     passed_over: Counter[str] = field(default_factory=Counter)  # what is hidden or no picture, by kind
     out_of_reach: tuple[str, ...] = ()  # folders that cannot be listed, and links to nothing, ending in "/"
     unopened: tuple[str, ...] = ()  # archives that were passed over, likewise
-    listed_in: str | None = None  # the text file that named the pictures
+    listed_in: str | None = None  # the text file or table that named the pictures
+    columns: dict[str, str | None] | None = None  # that table's `column` and `id`
+    rows: NDArray[np.int64] | None = None  # and each picture's row in it
 
     @property
     def folder(self) -> Folder:
@@ -65,10 +71,12 @@ class Dataset[T]:
 
     def only(self, keep: NDArray[Any]) -> Self:
         columns = {name: getattr(self, name)[keep] for name in ("names", "addresses", "sizes", "stamps")}
-        return replace(self, **columns)
+        return replace(self, **columns, rows=None if self.rows is None else self.rows[keep])
 
     def reading_order(self) -> NDArray[np.intp]:
         """Positions, such that neighbours are cheap to read together."""
+        if self.rows is not None:
+            return np.argsort(self.rows)
         if self.addresses is self.names:
             return np.arange(len(self))
         # Members of an archive have neighbouring names, and are best read in the archive's order.
@@ -78,7 +86,7 @@ class Dataset[T]:
 
     def probe(self, role: str) -> Probe:
         small_first = self.addresses[np.argsort(self.sizes[:_PROBE_CANDIDATES])]
-        return Probe.of(role, self.folder, map(self.reader.file_of, small_first))
+        return Probe.of(role, self.folder, filter(None, map(self.reader.file_of, small_first)))
 
 
 def read_ahead[Item](

@@ -8,9 +8,12 @@ from saljob.datasets.raster import opened, read_raster, reduction_of
 from saljob.errors import BadImage
 
 
-def decode(data: bytes, *, reduce: bool = False) -> Picture:
-    """With `reduce`, a large JPEG comes at a half or a quarter, and a profile is applied lazily."""
-    return picture_of(read_raster(data, reduce=reduce), lazily=reduce)
+def decode(data: bytes, *, reduce: bool | int = False) -> Picture:
+    """Decode a photo. With `reduce`, a JPEG is reduced by that factor.
+
+    If it is just True, a large JPEG comes at a half or a quarter, and a profile is applied lazily.
+    """
+    return picture_of(read_raster(data, reduce=reduce), lazily=reduce is True)
 
 
 def is_reducible(data: bytes) -> bool:

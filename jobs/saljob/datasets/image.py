@@ -1,9 +1,11 @@
 """One image on its way through a job. Each step happens at most once, and only if a method needs it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from saliency_lib.pictures.picture import Picture, as_seen
+from saljob.datasets.dataset import Reader
 from saljob.datasets.decode import decode, is_reducible
 from saljob.hashing import digest
 
@@ -12,8 +14,8 @@ if TYPE_CHECKING:
 
 
 class Image:
-    def __init__(self, read: Callable[[], bytes]) -> None:
-        self._read = read
+    def __init__(self, photos: Reader[bytes], address: Any) -> None:
+        self._photos, self._address = photos, address
         self._steps: dict[str, Any] = {}
 
     def once[T](self, step: str, compute: Callable[[], T]) -> T:
@@ -35,11 +37,15 @@ class Image:
 
     @property
     def data(self) -> bytes:
-        return self.once("data", self._read)
+        return self.once("data", partial(self._photos.read, self._address))
 
     @property
     def content(self) -> int:
-        return self.once("content", lambda: digest(self.data))
+        def hashed() -> int:
+            unchanged = None if "data" in self._steps else self._photos.unchanged_content(self._address)
+            return unchanged or digest(self.data)
+
+        return self.once("content", hashed)
 
     def picture(self, *, whole: bool) -> Picture:
         """As a person sees it. Unless it must be `whole`, a large JPEG is reduced."""

@@ -1,17 +1,25 @@
 """JPEG's pixels, from libjpeg-turbo with its warnings. Pillow hides those, and fills lost data with grey."""
 
 import re
+from typing import Any
 
 import simplejpeg
 
 from saliency_lib.arrays import Bytes
 from saljob.errors import CUT_SHORT, BadImage
 
-_END, _SCAN, _JFIF = b"\xff\xd9", 0xDA, 0xE0
+_END, _SCAN, _JFIF, _ADOBE = b"\xff\xd9", 0xDA, 0xE0, 0xEE
 _SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _SPARE_BYTES = 16  # some cameras leave a few before a marker
 _EXTRA = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
+_USUAL_LUMA = {(1, 1), (2, 1), (2, 2), (1, 2), (4, 1), (1, 4)}  # blocks across and down, to one of chroma
 _COLOUR_SPACES = {"L": "GRAY", "RGB": "RGB", "CMYK": "CMYK"}
+
+
+def has_usual_chroma(header: Any) -> bool:
+    """Tell whether TurboJPEG has a name for its layout. It refuses the others, such as 4:1:0, unread."""
+    luma, *others = [(across, down) for _, across, down, _ in header.layer]
+    return not others or (luma in _USUAL_LUMA and others in ([(1, 1)] * 2, [(1, 1), (1, 1), luma]))
 
 
 def jpeg_pixels(data: bytes, mode: str, shape: tuple[int, int], reduction: int) -> Bytes:
@@ -27,21 +35,30 @@ def jpeg_pixels(data: bytes, mode: str, shape: tuple[int, int], reduction: int) 
     return pixels[..., 0] if mode == "L" else ~pixels if mode == "CMYK" else pixels
 
 
+def without_metadata(data: bytes) -> bytes:
+    """Drop EXIF, XMP, profiles, comments and whatever follows the picture, and leave that as it is."""
+    plain, start = _with_plain_header(data)
+    return plain[: plain.find(_END, start) + len(_END)] if _END in plain[start:] else plain
+
+
 def _with_plain_header(data: bytes) -> tuple[bytes, int]:
-    """And where its picture starts. Only the first warning is told, so none must be about a header's quirk."""
+    """Keep only the segments that decide the pixels, and say where the picture starts.
+
+    Only libjpeg's first warning is told, so none must be about a quirk of the header, such as a faulty profile.
+    """
     header, at = [data[:2]], 2
     while (found := _SEGMENT.search(data, at)) and found[0][1] != _SCAN:
         at = found.end() + int.from_bytes(data[found.end() : found.end() + 2])
         segment = data[found.start() : at]
-        is_jfif = segment[1] == _JFIF and segment[4:9] == b"JFIF\0"
-        header.append(segment[:9] + b"\1" + segment[10:] if is_jfif else segment)  # the only version it knows
+        if segment[1] == _JFIF and segment[4:9] == b"JFIF\0":  # in the only version it knows, with no thumbnail
+            header.append(b"\xff\xe0\0\x10JFIF\0\1" + segment[10:16].ljust(6, b"\1") + bytes(2))
+        elif segment[1] < _JFIF or segment[1] == _ADOBE:
+            header.append(segment)
     plain, start = b"".join(header), found.start() if found else at
     return data if plain == data[:start] else plain + data[start:], len(plain)
 
 
 def _refuse_unless_harmless(warning: str, data: bytes, scan_start: int) -> None:
-    if "subsampling" in warning:
-        raise BadImage("it is a JPEG with a rare chroma layout, such as 4:1:0, that is not read; save it again")
     if (end := data.find(_END, scan_start)) < 0:
         raise BadImage(CUT_SHORT)
     if extra := _EXTRA.search(warning):

@@ -14,20 +14,29 @@ from saljob.storage.location import folder_at
 _MOST_LOOKUPS = 10_000  # for a longer list, listing the bucket takes fewer requests
 
 
-def read_list(location: Location) -> tuple[Folder, list[str]]:
-    """The list's own folder if it holds all entries, else the deepest that does; and the names below it."""
+def read_list(location: Location) -> list[str]:
     target, lines = folder_at(location), None
-    # Names are read relative to where the list was given, even if it is a link.
-    home = target.parent if target.is_remote else folder_at(os.path.dirname(os.path.abspath(location)))
     with suppress(UnicodeDecodeError), target.parent.open(target.name) as file:
-        lines = {line.strip().strip('"') for line in io.TextIOWrapper(file, "utf-8-sig")} - {""}
+        lines = [text for line in io.TextIOWrapper(file, "utf-8-sig") if (text := line.strip().strip('"'))]
     if lines is None or any("\0" in line for line in lines):
         raise SaljobError(f"{os.fspath(location)} is neither a folder nor a UTF-8 list of images")
+    return lines
+
+
+def home_of(location: Location) -> Folder:
+    """Give the folder where a list's paths start: where it was given, even if it is a link."""
+    target = folder_at(location)
+    return target.parent if target.is_remote else folder_at(os.path.dirname(os.path.abspath(location)))
+
+
+def within_one_folder(lines: Iterable[str], home: Folder | None) -> tuple[Folder, list[str]]:
+    """Give `home` if it holds all the paths, else the deepest folder that does; and the names below it."""
+    start = home or folder_at(".")
     paths = list(
-        {_normal(line if "://" in line or line.startswith("/") else f"{home}/{line}") for line in lines}
+        {_normal(line if "://" in line or line.startswith("/") else f"{start}/{line}") for line in lines}
     )
-    root = home.location.rstrip("/")
-    if not all(path.startswith(f"{root}/") for path in paths):
+    root = start.location.rstrip("/")
+    if home is None or not all(path.startswith(f"{root}/") for path in paths):
         root = os.path.commonprefix(paths).rpartition("/")[0]  # noqa: RUF071 (commonpath would mangle URLs)
         if any("://" in path for path in paths) and not root.partition("://")[2]:
             raise SaljobError("the images of a list must all be local, or all be in one bucket")

@@ -10,7 +10,8 @@ from saljob.datasets.dataset import Dataset, Reader
 from saljob.datasets.files import FileReader
 from saljob.datasets.grey import decode_map
 from saljob.datasets.pairing import Pairing, pair
-from saljob.errors import BadImage, explain
+from saljob.datasets.source import Source
+from saljob.errors import BadImage, SaljobError, explain
 
 _PROPORTION_TOLERANCE = 0.03
 
@@ -42,14 +43,19 @@ def check_proportions(one: tuple[int, ...], other: tuple[int, ...], called: tupl
         raise BadImage(f"{sizes}: by their proportions, {cause}")
 
 
+@dataclass(frozen=True)
 class MapFiles(FileReader[Bytes], MapReader):
     any_square = True
 
+    logits: bool | None = None  # whether floats outside [0, 1] are, if the user has said
+
     def read(self, address: Any) -> Bytes:
         try:
-            return decode_map(self.bytes_of(address))
+            return decode_map(self.bytes_of(address), self.logits)
         except (BadImage, OSError) as error:
             raise BadImage(f"map {address}: {explain(error)}") from None
+        except SaljobError as error:
+            raise SaljobError(f"the map {address} in {self.folder} {error}") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,11 +70,11 @@ class Maps(Dataset[Bytes]):
     milliseconds: float | None = None  # the mean time that one took
     method: str = ""  # that made them, and its parameters, if known
     parameters: dict[str, Any] = field(default_factory=dict)
-    home: str | None = None  # where the photos were, if the maps are named as those
+    home: Source | None = None  # where the photos were, if the maps are named as those
 
     @classmethod
-    def of_files(cls, files: Dataset[Any]) -> Maps:
-        return cls(**{**vars(files), "reader": MapFiles(files.folder)}, label=files.folder.name)
+    def of_files(cls, files: Dataset[Any], logits: bool | None) -> Maps:
+        return cls(**{**vars(files), "reader": MapFiles(files.folder, logits)}, label=files.folder.name)
 
     def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
         """For each image, its map."""

@@ -6,6 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from saljob.errors import BadImage
@@ -14,7 +15,7 @@ from saljob.storage.folder import Folder
 LARGEST_MEMBER = 256 << 20
 COMPRESSED_TAR = "a compressed tar cannot be read in parts; decompress it, as with gunzip, to a plain .tar"
 _COMPRESSION_MARKS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
-_ZIP_HEADER = 30
+_ZIP_HEADER, _UTF_8_FLAG = 30, 0x800
 
 # A member's name, offset and size; then a zip's packed length, method and CRC, or why it cannot be read.
 type Entry = tuple[str, int, int, Any]
@@ -55,13 +56,15 @@ class Member(NamedTuple):
 
 def list_members(file: IO[bytes], is_zip: bool, on_each: Callable[[], None]) -> tuple[list[Entry], str | None]:
     """As many as can be found, and what is wrong with the archive if that is not all."""
-    entries: dict[str, Entry] = {}  # of equal names, the last counts
+    entries: dict[str, Entry] = {}
     try:
         for name, offset, size, packing in _in_zip(file) if is_zip else _in_tar(file):
             on_each()
             name = posixpath.normpath(name).lstrip("/")
             if name.partition("/")[0] == "..":
                 packing = "its name leads out of its archive"
+            elif name in entries:
+                packing = "its archive holds more than one file of this name; make it again with only one"
             elif size > LARGEST_MEMBER:
                 packing = f"it unpacks to more than the limit of {LARGEST_MEMBER >> 20} MB"
             entries[name] = name, offset, size, packing
@@ -82,25 +85,43 @@ def _in_zip(file: IO[bytes]) -> Iterator[Entry]:
         if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             packing = "it is encrypted, or packed by a method other than deflate; make the zip again"
         if not member.is_dir():
-            yield member.filename.replace("\\", "/"), member.header_offset, member.file_size, packing
+            yield _name_of(member).replace("\\", "/"), member.header_offset, member.file_size, packing
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """Read UTF-8 that lacks its flag, as many tools write it. The old code page is hardly ever valid UTF-8."""
+    with suppress(UnicodeError):
+        return member.filename if member.flag_bits & _UTF_8_FLAG else member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _in_tar(file: IO[bytes]) -> Iterator[Entry]:
-    if file.read(8).startswith(_COMPRESSION_MARKS):
+    """List the members of a tar, or of several that are joined end to end."""
+    head = file.read(tarfile.BLOCKSIZE)
+    if head.startswith(_COMPRESSION_MARKS) and head[257:262] != b"ustar":
         raise BadImage(COMPRESSED_TAR)
-    length, places = file.seek(0, 2), {}
-    file.seek(0)
-    with tarfile.open(fileobj=file, mode="r:") as archive:
-        for member in archive:
-            if member.isreg() and not member.issparse():
-                if member.offset_data + member.size > length:
-                    raise tarfile.ReadError
-                places[member.name] = member.offset_data, member.size
-                yield member.name, member.offset_data, member.size, None
-            elif member.islnk() and member.linkname in places:
-                yield member.name, *places[member.linkname], None
-            elif not member.isdir():
-                yield member.name, 0, 0, "it is a link or a special file in its archive"
-        file.seek(archive.offset)  # the reader also stops, without a word, at a cut or at a damaged header
-    if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-        raise tarfile.ReadError
+    length, start = file.seek(0, 2), 0
+    while start < length or not length:
+        file.seek(start)
+        with tarfile.open(fileobj=file, mode="r:") as archive:
+            yield from _in_one_tar(archive, length)
+            file.seek(archive.offset)  # the reader also stops, without a word, at a cut or at a damaged header
+        if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError
+        start = file.tell()
+        while (block := file.read(tarfile.BLOCKSIZE)) and not any(block):
+            start += len(block)
+
+
+def _in_one_tar(archive: tarfile.TarFile, length: int) -> Iterator[Entry]:
+    places = {}
+    for member in archive:
+        if member.isreg() and not member.issparse():
+            if member.offset_data + member.size > length:
+                raise tarfile.ReadError
+            places[member.name] = member.offset_data, member.size
+            yield member.name, member.offset_data, member.size, None
+        elif member.islnk() and member.linkname in places:
+            yield member.name, *places[member.linkname], None
+        elif not member.isdir():
+            yield member.name, 0, 0, "it is a link or a special file in its archive"

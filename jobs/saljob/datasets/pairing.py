@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saljob.datasets.dataset import Dataset
+from saljob.datasets.members import Member
 from saljob.datasets.names import extension, folded, stem
 from saljob.errors import SaljobError
 from saljob.summary import MethodSummary
@@ -35,11 +36,11 @@ class Pairing:
         names[self.partner] = np.arange(len(self.partner))
         return Pairing(names[:-1], self.unused, self.unpaired, self.ambiguous, self.loosely)
 
-    def first(self, count: int, last: str) -> Pairing:
-        """Of the first names, up to `last`."""
-        ambiguous = {name: why for name, why in self.ambiguous.items() if name <= last}
-        unpaired = [name for name in self.unpaired if name <= last]
-        return replace(self, partner=self.partner[:count], unpaired=unpaired, ambiguous=ambiguous)
+    def only(self, kept: NDArray[np.bool_], names: Container[str]) -> Pairing:
+        """Keep the positions that are marked, which have these names."""
+        ambiguous = {name: why for name, why in self.ambiguous.items() if name in names}
+        unpaired = [name for name in self.unpaired if name in names]
+        return replace(self, partner=self.partner[kept], unpaired=unpaired, ambiguous=ambiguous)
 
     def summary(self) -> MethodSummary:
         """For a pairing of images with masks."""
@@ -166,11 +167,33 @@ def split_photos_and_masks(
             for name in listing.names
         ]
     )
-    if not is_expected:
+    if (is_packed_mask := _packed_masks(listing)).any():
+        is_mask = is_packed_mask
+    elif not is_expected:
         is_mask = ~is_jpeg | (2 * is_mask.sum() <= len(jpegs))
     elif not is_mask.any():
         raise SaljobError(f"{listing.folder} has no masks: none of its PNGs is beside a JPEG of the same name")
     return listing.only(~is_mask), listing.only(is_mask)
+
+
+def without_packed_masks(listing: Dataset[bytes]) -> Dataset[bytes]:
+    if not (is_mask := _packed_masks(listing)).any():
+        return listing
+    return replace(listing.only(~is_mask), passed_over=listing.passed_over + Counter(masks=int(is_mask.sum())))
+
+
+def _packed_masks(listing: Dataset[bytes]) -> NDArray[np.bool_]:
+    """Mark WebDataset's masks, such as 0000.mask.png beside 0000.jpg in an archive."""
+    if listing.addresses is listing.names or listing.columns:
+        return np.zeros(len(listing), bool)
+    marked = [
+        isinstance(a, Member) and "." in stem(name).rpartition("/")[2] and _bare(name) != _folded_stem(name)
+        for name, a in zip(listing.names, listing.addresses)
+    ]
+    photos = set(map(_folded_stem, listing.names)) if any(marked) else set()
+    return np.array(
+        [is_marked and _bare(name) in photos for name, is_marked in zip(listing.names, marked)], bool
+    )
 
 
 def _folded_stem(name: str) -> str:

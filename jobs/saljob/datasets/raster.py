@@ -4,14 +4,17 @@ import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from saliency_lib.arrays import Bytes
+from saliency_lib.pictures.cicp import Cicp
+from saliency_lib.pictures.colour import to_srgb
 from saliency_lib.pictures.pillow import Image, PngImagePlugin
-from saliency_lib.pictures.raster import Raster, pixels_of, stored_in, upright
-from saljob.datasets.jpeg import jpeg_pixels
+from saliency_lib.pictures.raster import Raster, orientation_of, pixels_of, stored_in, upright
+from saljob.datasets.cicp import cicp_of
+from saljob.datasets.jpeg import has_usual_chroma, jpeg_pixels
 from saljob.datasets.tiff import check_tiff
 from saljob.errors import CUT_SHORT, BadImage
 
@@ -26,18 +29,37 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses twice its setting
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 256 << 20  # editors leave megabytes of history
 
 
-def read_raster(data: bytes, *, reduce: bool = False) -> Raster:
-    """With `reduce`, a large JPEG comes at a half or a quarter."""
+def read_raster(data: bytes, *, reduce: bool | int = False) -> Raster:
+    """Read a picture. `reduce` is a factor for a JPEG, or True for a half or a quarter if it is large."""
     if not data:
         raise BadImage("the file is empty")
     with opened(io.BytesIO(data)) as image:
-        if image.format in ("JPEG", "MPO"):
+        if image.format in ("JPEG", "MPO") and has_usual_chroma(image):
             shape = image.height, image.width
-            raster = Raster(jpeg_pixels(data, image.mode, shape, reduction_of(image) if reduce else 1), shape)
+            raster = Raster(
+                jpeg_pixels(data, image.mode, shape, reduction_of(image) if reduce is True else reduce or 1),
+                shape,
+            )
         else:
             raster = _loaded(image, data)
-        image.info.setdefault("icc_profile", _overlooked_profile(image, data))
+        image.info["icc_profile"] = image.info.get("icc_profile") or _overlooked_profile(image, data)
         return upright(raster, image)
+
+
+class Header(NamedTuple):
+    format: str | None
+    shape: tuple[int, int]  # upright
+    orientation: Any
+    is_plain_jpeg: bool  # every reader takes its stored pixels for the upright picture, in the same colours
+
+
+def header_of(data: bytes) -> Header:
+    with opened(io.BytesIO(data)) as image:
+        orientation = orientation_of(image)
+        shape = image.size if orientation in range(5, 9) else image.size[::-1]
+        is_plain = image.format == "JPEG" and image.mode != "CMYK" and orientation not in range(2, 9)
+        is_srgb = not to_srgb(image.info.get("icc_profile"), len(image.getbands())) if is_plain else False
+        return Header(image.format, shape, orientation, is_srgb)
 
 
 def read_array(data: bytes) -> Raster:
@@ -95,8 +117,10 @@ def reduction_of(image: Image.Image) -> int:
     return max((factor for factor, least in _REDUCTIONS.items() if pixels >= least), default=1)
 
 
-def _overlooked_profile(image: Image.Image, data: bytes) -> bytes | None:
-    """Pillow passes over those of BMP and JPEG 2000."""
+def _overlooked_profile(image: Image.Image, data: bytes) -> bytes | Cicp | None:
+    """Find what Pillow passes over: profiles in BMP and JPEG 2000, and code numbers in HEIC and AVIF."""
+    if image.format in ("HEIF", "AVIF"):
+        return cicp_of(data)
     if image.format == "BMP" and data[70:74] == b"DEBM":
         start, size = struct.unpack_from("<II", data, 126)
         return data[14 + start :][:size]

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.members import COMPRESSED_TAR
 from saljob.datasets.names import extension, stem
-from saljob.datasets.sorter import COMPRESSED_TAR_NAME, HIDDEN_FOLDER, READ, Sorter, is_packed
+from saljob.datasets.sorter import COMPRESSED_TAR_NAME, HIDDEN_FOLDER, READ, Sorter
 from saljob.errors import SaljobError
 from saljob.storage.folder import Folder, Location
 from saljob.storage.location import archive_of, existing_folder, file_at, folder_at
@@ -42,33 +41,25 @@ def scan(
     if COMPRESSED_TAR_NAME.search(folder.name) and file_at(folder):
         raise SaljobError(f"{os.fspath(location)}: {COMPRESSED_TAR}")
     if archive := archive_of(folder):
-        sorter.take(archives.within(archive, folder), kinds)
+        sorter.take(sorter.apart(archives.within(archive, folder), apart_from), kinds)
     else:
         sorter.take(existing_folder(location).walk(skip), kinds)
-        sorter.leave_out_exported()
-        if archives.beside_loose_images or not sorter.names:
+        sorter.leave_out_exported(at_top=not arrays)
+        if archives.beside_loose_images or sorter.archives_outnumber_loose(archives, kinds):
             sorter.open_archives(archives, kinds, apart_from)
     listing = sorter.dataset(location)
     return _without_twin_arrays(listing) if arrays else listing
 
 
-def scan_images(
-    location: Location, apart_from: Sequence[Folder], archives: Archives | None = None
+def scan_listed(
+    folder: Folder, names: list[str], called: Location, apart_from: Sequence[Folder], archives: Archives
 ) -> Dataset[bytes]:
-    """Like `scan`, but `location` may also be a list. Its files count whatever their names."""
-    target, archives = folder_at(location), archives or Archives()
-    if not file_at(target) or is_packed(target.name):
-        return scan(location, apart_from, archives)
-    if extension(target.name) in READ:
-        raise SaljobError(
-            f"{os.fspath(location)} is one image; give its folder, or a text file that lists images"
-        )
-    folder, names = lists.read_list(location)
+    """Find the files of a list, which count whatever their names."""
     sorter, members = Sorter(folder), archives.look_up(folder, names)
     sorter.take(members.values(), None)
     sorter.take(lists.look_up(folder, [name for name in names if name not in members]), None)
     sorter.open_archives(archives, READ, apart_from)
-    return replace(sorter.dataset(location), listed_in=target.location)
+    return sorter.dataset(called)
 
 
 def _without_twin_arrays(listing: Dataset[bytes]) -> Dataset[bytes]:

@@ -2,11 +2,15 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from saljob.errors import SaljobError
-from saljob.storage.folder import Location
+from saljob.storage.folder import Folder, Location
 from saljob.storage.location import archive_of, file_at, folder_at, text_of
+
+if TYPE_CHECKING:
+    from saljob.datasets.archives import Archives
 
 SET = "{set}"
 type Places = Location | Sequence[Location] | Mapping[str, Location]
@@ -55,7 +59,21 @@ def place_of(template: Location, name: str | None) -> str:
 def exists(location: Location) -> bool:
     """As a file, a folder that is not empty, or a path into an archive."""
     path = folder_at(location)
-    return bool(archive_of(path) or file_at(path) or next(path.walk(), None))
+    if (archive := archive_of(path)) and archive != path:
+        return any(_archives().within(archive, path))
+    return bool(file_at(path) or next(path.walk(), None))
+
+
+def _children(folder: Folder) -> Iterable[str]:
+    if archive := archive_of(folder):
+        return {member.name.partition("/")[0] for member in _archives().within(archive, folder)}
+    return folder.children()
+
+
+def _archives() -> Archives:
+    from saljob.datasets.archives import Archives  # here, so that the command line starts without NumPy
+
+    return Archives()
 
 
 def _names_matching(template: str) -> list[str]:
@@ -65,7 +83,7 @@ def _names_matching(template: str) -> list[str]:
     pattern = re.compile(
         f"{re.escape(start)}([^.].*){re.escape(after.partition('/')[0])}".replace(re.escape(SET), ".+")
     )
-    names = sorted(found[1] for found in map(pattern.fullmatch, folder.children()) if found)
+    names = sorted(found[1] for found in map(pattern.fullmatch, _children(folder)) if found)
     if not (names := [name for name in names if exists(template.replace(SET, name))]):
         raise SaljobError(f"{template} matches nothing")
     return names

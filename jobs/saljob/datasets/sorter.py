@@ -5,7 +5,6 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from saljob.datasets.archives import Archives, Found
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.files import PhotoFiles
-from saljob.datasets.manifest import MANIFEST, read_manifest
+from saljob.datasets.manifest import MANIFEST, exported_among
 from saljob.datasets.members import COMPRESSED_TAR
 from saljob.datasets.names import extension
 from saljob.errors import CAMERA_RAW, SaljobError
@@ -33,6 +32,13 @@ _RAW = {
 _NOT_READ = {"jxl", "jxr", "psd", "exr", "hdr", "tga", "dcm", "xcf"}
 HIDDEN_FOLDER = re.compile(r"(^|/)(\.(?!\./)[^/]*|__MACOSX|@eaDir|\$RECYCLE\.BIN|lost\+found)/")
 COMPRESSED_TAR_NAME = re.compile(r"\.(tar\.(gz|bz2|xz|zst)|tgz|tbz2|txz)$", re.IGNORECASE)
+_MOST_PREVIEWS = 1000
+
+
+class NoImages(SaljobError):
+    def __init__(self, message: str, kinds: Container[str] = ()) -> None:
+        super().__init__(message)
+        self.kinds = kinds  # of the files that were passed over
 
 
 class Sorter:
@@ -72,20 +78,24 @@ class Sorter:
                 self._stamps.append(stamp)
             else:
                 self.passed_over["hidden" if is_hidden else _spelled_kind(kind)] += 1
-                if base == MANIFEST and parent and not address:
-                    self._exports.append(f"{parent}/")
+                if base == MANIFEST and not address:
+                    self._exports.append(parent and f"{parent}/")
 
-    def leave_out_exported(self) -> None:
+    def leave_out_exported(self, *, at_top: bool) -> None:
+        """Leave out what exports wrote below the folder and, `at_top`, into it, unless that is all there is."""
         for prefix in self._exports:
-            self._leave_out_export(prefix)
+            if prefix or at_top:
+                self._leave_out_export(prefix)
 
     def _leave_out_export(self, prefix: str) -> None:
-        manifest = None  # which leaves out the whole folder
-        with suppress(SaljobError):
-            manifest = read_manifest(self._folder, prefix + MANIFEST)
+        files = [*zip(self.names, self._sizes), *((file.name, file.size) for file in self._archives)]
+        below = [(name.removeprefix(prefix), size) for name, size in files if name.startswith(prefix)]
+        exported = exported_among(self._folder / prefix, below)
+        if not prefix and (exported is None or len(exported) == len(files)):
+            return
 
         def is_input(name: str) -> bool:
-            return not name.startswith(prefix) or bool(manifest and name[len(prefix) :] not in manifest.files)
+            return not name.startswith(prefix) or (exported is not None and name[len(prefix) :] not in exported)
 
         before = len(self.names) + len(self._archives)
         kept = [i for i, name in enumerate(self.names) if is_input(name)]
@@ -99,7 +109,20 @@ class Sorter:
         files = [file for file in self._archives if self._folder / file.name not in apart_from]
         self._archives = []
         self._refused |= {file.name: COMPRESSED_TAR for file in files if not is_archive(file.name)}
-        self.take(archives.members(self._folder, [file for file in files if is_archive(file.name)]), kinds)
+        members = archives.members(self._folder, [file for file in files if is_archive(file.name)])
+        self.take(self.apart(members, apart_from), kinds)
+
+    def apart(self, members: Iterable[Found], folders: Sequence[Folder]) -> Iterable[Found]:
+        """Leave out the members that lie in these folders inside their archives."""
+        below = tuple(self._folder.prefix_of(f) for f in folders if self._folder.holds(f) and f != self._folder)
+        return (member for member in members if not member.name.startswith(below))
+
+    def archives_outnumber_loose(self, archives: Archives, kinds: Container[str]) -> bool:
+        """Tell shards with a preview beside them from photos with a backup beside them."""
+        if not self.names or len(self.names) > _MOST_PREVIEWS:
+            return not self.names
+        members = archives.members(self._folder, [file for file in self._archives if is_archive(file.name)])
+        return sum(extension(member.name) in kinds for member in members) > len(self.names)
 
     def dataset(self, given: Location) -> Dataset[bytes]:
         self.passed_over.update(_spelled_kind(extension(file.name)) for file in self._archives)
@@ -108,7 +131,7 @@ class Sorter:
                 f" that can be read ({name}: {reason})" for name, reason in [*self._refused.items()][:1]
             )
             only = f", only {counted_kinds(self.passed_over)}" if self.passed_over and not but else ""
-            raise SaljobError(f"there are no images in {os.fspath(given)}{but}{only}")
+            raise NoImages(f"there are no images in {os.fspath(given)}{but}{only}", self.passed_over)
         order = np.array(sorted(range(len(self.names)), key=self.names.__getitem__))
         names = addresses = np.array(self.names, object)[order]
         if self._members:

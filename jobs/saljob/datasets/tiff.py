@@ -7,6 +7,8 @@ from saljob.errors import CAMERA_RAW, BadImage
 
 _SUBFILE_TYPE, _DNG_VERSION = 254, 50706
 _KINDS_OF_NUMBER = {1: "integer", 2: "signed integer", 3: "float"}
+_COMPRESSIONS = {*range(1, 9), 32771, 32773, 32809, 32946, 34925, 50000}  # those that Pillow's wheels decode
+_OTHER_COMPRESSIONS = {34712: "JPEG 2000", 34887: "LERC", 34933: "PNG", 50001: "WebP", 50002: "JPEG XL"}
 
 
 def check_tiff(file: IO[bytes]) -> None:
@@ -20,6 +22,11 @@ def check_tiff(file: IO[bytes]) -> None:
     # The first picture of a RAW file is a preview.
     if header[8:10] == b"CR" or _DNG_VERSION in tags or (tags.get(_SUBFILE_TYPE) == 1 and tiff.SUBIFD in tags):
         raise BadImage(CAMERA_RAW)
+    if (packing := tags.get(tiff.COMPRESSION, 1)) not in _COMPRESSIONS:
+        called = _OTHER_COMPRESSIONS.get(packing, f"number {packing}")
+        raise BadImage(
+            f"it is a TIFF of a kind that is not read ({called} compression); save it with LZW or Deflate"
+        )
     bits = tags.get(tiff.BITSPERSAMPLE, (1,))[0]
     number = tags.get(tiff.SAMPLEFORMAT, (1,))[0]
     channels = tags.get(tiff.SAMPLESPERPIXEL, 1)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from saljob.engine.cluster import Engine
 from saljob.engine.existing import ExistingCluster
 from saljob.engine.local import OwnCluster
+from saljob.engine.task import USUAL_MEMORY
 from saljob.errors import SaljobError
 
 if TYPE_CHECKING:
@@ -15,7 +16,11 @@ if TYPE_CHECKING:
 
 @contextmanager
 def cluster_for(
-    workers: int | None, scheduler: str | None, client: Client | None, preload: Callable[[], None] | None
+    workers: int | None,
+    scheduler: str | None,
+    client: Client | None,
+    preload: Callable[[], None] | None,
+    memory: float = USUAL_MEMORY,
 ) -> Iterator[Engine]:
     """The user's cluster, left running, or else a local one.
 
@@ -30,7 +35,7 @@ def cluster_for(
         if existing := scheduler or client:
             yield ExistingCluster(cleanup, existing)
         elif preload:
-            yield OwnCluster(cleanup, workers, preload)
+            yield OwnCluster(cleanup, workers, preload, memory)
         else:
             from cv2 import getNumberOfCPUs  # it respects containers, and spares us Dask's import
 

@@ -28,7 +28,7 @@ class Engine(ABC):
         items: Items[Item],
         progress: ProgressHook | None = None,
         checks: Callable[[], Iterable[Check]] = list,
-        into: Result | None = None,
+        into: Any = None,
     ) -> Result:
         """The sum of the task's results, which are added `into` another as they arrive.
 

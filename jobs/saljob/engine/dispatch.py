@@ -173,7 +173,7 @@ class Dispatcher[Item, Result]:
             self._partitions.put_back(part[result.at + 1 :])
             self._partitions.put_back(part[: result.at])
             self._give_up(
-                part[result.at], f"it was stuck for {self._task.patience:g} s, as in a read that never returns"
+                part[result.at], f"it was stuck for {self._task.timeout:g} s, as in a read that never returns"
             )
         else:
             self._last_seconds = max(result.seconds, 1e-3)

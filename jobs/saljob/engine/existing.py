@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _CONNECT_SECONDS = 5
-_SILENT_SECONDS = 20
+_SILENT_SECONDS = _PAUSED_SECONDS = 20
 _NAMED_WORKERS = 5
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ class ExistingCluster(Cluster):
     is_local = False
 
     def __init__(self, cleanup: ExitStack, where: str | Client) -> None:
+        self._paused: dict[str, float] = {}  # since when, by address
         self._client = (
             cleanup.enter_context(_client_at(os.fspath(where)))
             if isinstance(where, str | os.PathLike)
@@ -62,15 +63,38 @@ class ExistingCluster(Cluster):
 
     def threads(self) -> dict[str, int]:
         try:
-            return self._client.run_on_scheduler(_census)
+            threads, paused = self._client.run_on_scheduler(_census)
         except OSError, RuntimeError, AttributeError, TypeError:
             raise SaljobError(f"the scheduler is gone; {RESUMES}") from None
+        for address in paused - self._paused.keys():
+            log.warning(
+                "Leaving out worker %s while it is paused, as Dask does when its memory is nearly full.",
+                address,
+            )
+        self._paused = {address: self._paused.get(address, time.monotonic()) for address in paused}
+        if (
+            paused
+            and not any(threads.values())
+            and time.monotonic() > max(self._paused.values()) + _PAUSED_SECONDS
+        ):
+            raise SaljobError(
+                "every worker has paused for lack of memory; give them more, or start them with "
+                f"DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False; {RESUMES}"
+            )
+        return threads
 
 
-def _census(dask_scheduler: Any) -> dict[str, int]:
-    """Dask itself waits five minutes or more for a silent worker. In a large cluster they report less often."""
-    since = time.time() - _SILENT_SECONDS - len(dask_scheduler.workers) / 50
-    return {at: each.nthreads * (each.last_seen > since) for at, each in dask_scheduler.workers.items()}
+def _census(dask_scheduler: Any) -> tuple[dict[str, int], set[str]]:
+    """Give each worker's threads, with 0 for one that is silent or paused; and the paused ones.
+
+    Dask itself waits five minutes or more for a silent worker. In a large cluster they report less often.
+    """
+    workers = dask_scheduler.workers
+    since = time.time() - _SILENT_SECONDS - len(workers) / 50
+    paused = {at for at, each in workers.items() if each.status.name == "paused"}
+    return {
+        at: each.nthreads * (each.last_seen > since and at not in paused) for at, each in workers.items()
+    }, paused
 
 
 def _client_at(where: str) -> Client:

@@ -13,16 +13,15 @@ from saljob.errors import RESUMES, SaljobError
 if TYPE_CHECKING:
     from distributed import Client
 
-_WORKER_MEMORY = 10**9  # enough for photos of 24 megapixels
 _CANNOT_START = "the workers could not start; the error above says why"
 
 
-def default_workers() -> int:
-    """One per core that this process may use, as far as memory goes. Both respect container limits."""
+def default_workers(memory: float) -> int:
+    """Count one per core that this process may use, as far as each can have `memory`."""
     from dask.system import cpu_count
     from distributed.system import memory_limit
 
-    return max(1, min(cpu_count(), memory_limit() // _WORKER_MEMORY))
+    return max(1, min(cpu_count(), int(memory_limit() // memory)))
 
 
 class OwnCluster(Cluster):
@@ -30,7 +29,10 @@ class OwnCluster(Cluster):
 
     is_local = True
 
-    def __init__(self, cleanup: ExitStack, workers: int | None, preload: Callable[[], None]) -> None:
+    def __init__(
+        self, cleanup: ExitStack, workers: int | None, preload: Callable[[], None], memory: float
+    ) -> None:
+        self._memory = memory
         self._cleanup, self._most, self._count = cleanup, workers, 0
         self._client: Any = None
         scratch = cleanup.enter_context(
@@ -45,7 +47,7 @@ class OwnCluster(Cluster):
         from distributed.system import memory_limit
 
         self._count = max(self._count, self.capacity(items))
-        memory = max(memory_limit() // self._count, _WORKER_MEMORY)
+        memory = max(memory_limit() // self._count, int(self._memory))
         try:
             address = self._client.scheduler.address if self._client else self._supervisor.connection.recv()
         except EOFError, ConnectionError:
@@ -58,7 +60,7 @@ class OwnCluster(Cluster):
         return self._client
 
     def capacity(self, items: int) -> int:
-        return min(self._most or default_workers(), items)
+        return min(self._most or default_workers(self._memory), items)
 
     def threads(self) -> dict[str, int]:
         if (status := self._supervisor.process.poll()) is None:

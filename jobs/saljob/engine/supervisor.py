@@ -10,13 +10,16 @@ takes 3.9 times here, with TLS.
 import asyncio
 import gc
 import logging
+import multiprocessing
 import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import psutil
@@ -54,53 +57,64 @@ _SETTINGS: dict[str, Any] = {
 def main(driver: Connection) -> None:
     gc.disable()  # imports make millions of objects that all stay
 
-    import dask.bag
-    from distributed import Scheduler, Worker
+    import dask.bag  # noqa: F401 (once, for all that are forked)
     from distributed.system import memory_limit
 
     scratch, preload = driver.recv()
-    dask.config.set({**_SETTINGS, "temporary-directory": scratch})
-    logging.disable(logging.CRITICAL)
-
-    def make_scheduler() -> Any:
-        make_key(scratch)
-        return Scheduler(port=0, security=security_of(scratch), **_LOOPBACK)
-
-    def make_worker() -> Any:
-        return Worker(address, nthreads=1, memory_limit=memory, security=security_of(scratch), **_LOOPBACK)
-
-    scheduler = _fork(make_scheduler, address_to=driver)
+    # Where Python itself avoids forking, as on macOS, a fork can crash in the system's proxy and DNS look-ups.
+    can_fork = multiprocessing.get_start_method() != "spawn"
+    start = partial(_start, multiprocessing.get_context("fork" if can_fork else "spawn"), scratch)
+    scheduler = start(None, 0, driver)
     preload()  # nothing that starts threads or uses a GPU: neither survives a fork
 
-    workers: dict[int, int] = {}  # each one's number, by its process
+    workers: dict[int, BaseProcess] = {}  # by number
     count, stopped = 0, dict[int, float]()
     while True:
         if driver.poll(_WATCH_SECONDS):
             address, count, memory = driver.recv()
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if (failed := os.waitstatus_to_exitcode(ended[1]) == _CANNOT_START) or ended[0] == scheduler:
-                sys.exit(failed)
-            del workers[ended[0]]
-        for number in sorted(set(range(count)) - set(workers.values())):
+        if _CANNOT_START in (each.exitcode for each in (scheduler, *workers.values())):
+            os._exit(1)
+        if not scheduler.is_alive():
+            os._exit(0)
+        workers = {number: each for number, each in workers.items() if each.is_alive()}
+        for number in sorted(set(range(count)) - workers.keys()):
             os.environ[WORKER_NUMBER] = str(number)
-            workers[_fork(make_worker)] = number
+            workers[number] = start(address, memory, None)
         with suppress(psutil.Error):
-            _keep_within(_MEMORY_SHARE * memory_limit(), workers)
-            stopped = _kill_the_stopped(workers, stopped)
+            processes = [each.pid for each in workers.values() if each.pid]
+            _keep_within(_MEMORY_SHARE * memory_limit(), processes)
+            stopped = _kill_the_stopped(processes, stopped)
 
 
-def _fork(make_server: Callable[[], Any], address_to: Connection | None = None) -> int:
+def _start(context: Any, *arguments: Any) -> BaseProcess:
+    gc.freeze()
+    (process := context.Process(target=_serve, args=arguments)).start()
+    return process
+
+
+def _serve(scratch: str, scheduler: str | None, memory: int, address_to: Connection | None) -> None:
+    """Be a worker of that scheduler or, without one, the scheduler."""
+    import dask
+    from distributed import Scheduler, Worker
+
     async def serve() -> None:
-        async with make_server() as server:
+        if scheduler is None:
+            make_key(scratch)
+        options = {"security": security_of(scratch), **_LOOPBACK}
+        server: Any = (
+            Worker(scheduler, nthreads=1, memory_limit=memory, **options)
+            if scheduler
+            else Scheduler(port=0, **options)
+        )
+        async with server:
             server.http_server.stop()  # it would take anyone's requests
             if address_to:
                 address_to.send(server.address)
             await server.finished()
 
-    gc.freeze()
-    if child := os.fork():
-        return child
     gc.enable()
+    dask.config.set({**_SETTINGS, "temporary-directory": scratch})
+    logging.disable(logging.CRITICAL)
     try:
         asyncio.run(serve())
     except Exception:
@@ -130,3 +144,4 @@ def _kill_the_stopped(workers: Iterable[int], since: dict[int, float]) -> dict[i
 if __name__ == "__main__":
     with suppress(EOFError, ConnectionError):  # the driver is done, or the scheduler has said what is wrong
         main(Connection(int(sys.argv[1])))
+    os._exit(0)  # without waiting for the children, which end with their process group

@@ -3,13 +3,16 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import ExitStack
 from itertools import repeat
 from typing import Any, ClassVar, Self
 
 type Check = Callable[[], str | None]  # run on a worker, it says what that lacks
 type ProgressHook = Callable[[int, int], None]  # items done, and of how many
+
+USUAL_MEMORY = 10**9  # bytes for a worker, which is enough for photos of 24 megapixels
+FEW = 1000  # files or maps, which take no time worth showing or saving
 
 _running = threading.local()
 
@@ -62,6 +65,11 @@ class TimeBox[Item]:
                 return
 
 
+def if_many(progress: ProgressHook | None, items: Sized) -> ProgressHook | None:
+    """Keep quiet about a side job that is over at once."""
+    return progress if len(items) > FEW else None
+
+
 def show_life() -> None:
     """For a task that spends long on one item, and is not stuck."""
     if box := getattr(_running, "box", None):
@@ -83,7 +91,7 @@ class Task[Item, Result](ABC):
     result: ClassVar[Any]  # makes an empty one; results add with `+=`, in any order
 
     @property
-    def patience(self) -> float:
+    def timeout(self) -> float:
         """The seconds without a sign of life after which an item is given up. A bucket retries for 60."""
         return 120
 

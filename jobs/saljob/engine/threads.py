@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,14 @@ class Threads(Engine):
             prepared = task.prepare(cleanup)
             threads = ThreadPoolExecutor(self._count)
             cleanup.callback(threads.shutdown, cancel_futures=True)
-            for part, result in zip(parts, threads.map(process, parts)):
-                total += result
+            # A partition starts only once another is counted, so that an interruption stops the work at once.
+            waiting, done = iter(parts), 0
+            running = {threads.submit(process, part): len(part) for part in islice(waiting, self._count)}
+            while running:
+                finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
+                total += finished.result()
+                done += running.pop(finished)
                 if progress:
-                    progress(part.stop, len(items))
+                    progress(done, len(items))
+                running |= {threads.submit(process, part): len(part) for part in islice(waiting, 1)}
         return total

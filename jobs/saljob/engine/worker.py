@@ -72,7 +72,7 @@ def perform(partition: Iterable[Any], job: bytes, version: str, seconds: float) 
         # A read that never returns cannot be interrupted, but its thread can be left behind.
         threading.Thread(target=process, daemon=True).start()
         while not wait([result], _WATCH_SECONDS).done:
-            if time.monotonic() > items.last_sign_of_life + task.patience:
+            if time.monotonic() > items.last_sign_of_life + task.timeout:
                 items.deadline = 0
                 return [Stuck(min(items.done, len(items.items) - 1))]
         return [Done(items.done, time.monotonic() - started, result.result())]

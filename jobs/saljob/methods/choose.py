@@ -130,7 +130,8 @@ def _sweep(method: Method, values: dict[str, Any]) -> list[Method]:
         is_sweep = isinstance(given, list) and (
             isinstance(default, int | float) or all(isinstance(v, str) for v in given)
         )
-        parsed = [_parsed(value, default) for value in (given if is_sweep and given else [given])]
+        kind = None if name == "output" else default  # an output may be given by its name
+        parsed = [_parsed(value, kind) for value in (given if is_sweep and given else [given])]
         return sorted(parsed, key=in_sweep_order)
 
     return [
@@ -153,9 +154,11 @@ def _name_of(method: Given) -> str:
 
 
 def _parsed(value: Any, default: Any) -> Any:
-    """Text as a number, true, false or null, unless the parameter itself is text."""
+    """Read text as a number, true, false or null, unless the parameter itself is text. A code such as 007 stays."""
     if isinstance(value, str) and not isinstance(default, str):
-        for parse in (json.loads, float):
+        for parse in (
+            (json.loads, float) if default is not None or re.fullmatch(r"[-+]?\.\d+", value) else (json.loads,)
+        ):
             with suppress(ValueError):
                 return parse(value.lower() if value.lower() in ("true", "false") else value)
     return value

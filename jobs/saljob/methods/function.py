@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from saljob.engine.worker import memory_per_thread
 from saljob.errors import SaljobError
 from saljob.methods.method import FileNoter, MapMaker, Method, spelled
 from saljob.methods.sandbox import Limits, Sandbox
+from saljob.methods.watch import anchors_of, files_named, has_changed
 
 _MEMORY_SHARE = 0.8  # of a thread's part of its worker's memory
 
@@ -19,6 +21,7 @@ class UserFunction(Method):
     """Its version is a hash of its source. Each busy thread runs it in a sandbox of its own."""
 
     code: str  # what the name leads to in a fresh process
+    homes: tuple[str, ...]  # its module's file, or its package's folders
     search: str  # where to import it from, if the import path does not have it
     seconds: float
     gigabytes: float | None
@@ -33,7 +36,7 @@ class UserFunction(Method):
             "defaults": {"sharp": False} | sandbox.defaults,
             "code": sandbox.code,
         }
-        found["takes_sharp"] = "sharp" in sandbox.defaults
+        found |= {"takes_sharp": "sharp" in sandbox.defaults, "homes": sandbox.homes}
         return cls(name=name, search=search, seconds=seconds, gigabytes=gigabytes, **found)  # type: ignore[arg-type]
 
     @property
@@ -43,6 +46,15 @@ class UserFunction(Method):
     @property
     def needs_whole_picture(self) -> bool:
         return True
+
+    @property
+    def memory(self) -> float:
+        return max(super().memory, (self.gigabytes or 0) * 1e9)
+
+    def files_differ(self, noted: Collection[tuple[str, int]]) -> bool:
+        named = files_named((self.defaults | self.changes).values(), [self.search], also_folders=True)
+        named -= {os.path.normpath(path) for path, _ in noted}
+        return any(has_changed(*file, anchors_of(self.homes, self.search), named) for file in noted)
 
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
         values = json.loads(json.dumps(values))

@@ -33,7 +33,7 @@ def serve(name: str, search: str, connection: Connection) -> None:
         watch = FileWatch()
         method, version, sources, homes = load(name)
         defaults = defaults_of(method)
-        connection.send(((version, defaults, code_of(method)), None))
+        connection.send(((version, defaults, code_of(method), homes), None))
         parameters = connection.recv()
         call: Any = method(**parameters) if inspect.isclass(method) else partial(method, **parameters)
         named = {path for file in sources for path in files_named(texts_in(file), [".", str(file.parent)])}

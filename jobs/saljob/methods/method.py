@@ -2,12 +2,13 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from saliency_lib.catalogue import EDGE_WEIGHTS
+from saljob.engine.task import USUAL_MEMORY
 from saljob.errors import SaljobError
 from saljob.hashing import digest, digest_json
 
@@ -49,6 +50,16 @@ class Method(ABC):
         return self.is_sharp
 
     @property
+    def memory(self) -> float:
+        """The bytes that a worker needs for it."""
+        return USUAL_MEMORY
+
+    @property
+    def remark(self) -> str | None:
+        """What the user should be told of how it is run."""
+        return None
+
+    @property
     def label(self) -> str:
         """Its name in the store and in tables, such as `dsp[sinks=false]`."""
         changes = ",".join(f"{name}={spelled(value)}" for name, value in sorted(self.changes.items()))
@@ -71,7 +82,7 @@ class Method(ABC):
         recipe = digest_json([facts | {"parameters": deciding}, 1 + restarts, *edges])
         facts = json.loads(json.dumps(facts), parse_constant=str)  # JSON has no infinity
         facts |= {"probability": self.gives_probabilities or self.is_sharp, "sharp": self.is_sharp}
-        return {**facts, "restarts": restarts, "recipe": recipe}
+        return {**facts, "label": self.label, "restarts": restarts, "recipe": recipe}
 
     def with_parameters(self, values: dict[str, Any]) -> Self:
         try:
@@ -87,6 +98,10 @@ class Method(ABC):
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
         """The parameters as plain JSON values. Raises ValueError or TypeError for one that will not do."""
         return values
+
+    def files_differ(self, noted: Collection[tuple[str, int]]) -> bool:
+        """Tell whether it would now read other data than the files, with their hashes, that were `noted`."""
+        return False
 
     def require_here(self) -> None:
         """Before any work, where the workers are local: fetch what they need, or raise SaljobError."""

@@ -38,7 +38,7 @@ class Sandbox:
 
     def __init__(self, name: str, search: str, parameters: dict[str, Any] | None = None) -> None:
         self._name, self._search, self._parameters = name, search, parameters
-        self.version, self.defaults, self.code = self._start()
+        self.version, self.defaults, self.code, self.homes = self._start()
 
     def __call__(self, rgb: Any, limits: Limits) -> Any:
         """The (H, W) uint8 map, and the hashes of data files that the method has newly used."""
@@ -50,7 +50,7 @@ class Sandbox:
     def close(self) -> None:
         self._child.stop()
 
-    def _start(self) -> tuple[int, dict[str, Any], str]:
+    def _start(self) -> tuple[int, dict[str, Any], str, tuple[str, ...]]:
         self._child = Child("saljob.methods.host", self._name, self._search)
         self._connection, self._process = self._child.connection, self._child.process
         try:

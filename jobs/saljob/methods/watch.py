@@ -32,16 +32,36 @@ class FileWatch:
             self._settled.add(os.path.abspath(os.fsdecode(arguments[1])))
 
     def news(self, named: Iterable[str], homes: tuple[str, ...]) -> dict[str, int]:
-        """The hash of each file not reported before. Of the installed packages, only `homes` count."""
+        """Hash each file that was not reported before. Of the installed packages, only `homes` count."""
         found = {}
         for path in {*self._opened, *named} - self._settled:
             self._settled.add(path)
             is_data = not path.endswith(_CODE) and not path.startswith(_SYSTEM)
             if is_data and (is_users(path) or path.startswith(homes)) and os.path.isfile(path):
                 with suppress(OSError):
-                    found[path] = digest_file(path)
+                    found[_anchored(path, anchors_of(homes, os.getcwd()))] = digest_file(path)
         self._opened.clear()
         return found
+
+
+def anchors_of(homes: Iterable[str], working_folder: str) -> list[str]:
+    """Give the folders from which a method finds its files: that of its code, and the working one."""
+    return [*map(os.path.dirname, homes), working_folder]
+
+
+def _anchored(path: str, anchors: list[str]) -> str:
+    """Mark where the part below an anchor starts with "/./", which leaves the path as good as it was."""
+    anchor = max((each for each in anchors if path.startswith(f"{each}/")), key=len, default=None)
+    return path if anchor is None else f"{anchor}/.{path.removeprefix(anchor)}"
+
+
+def has_changed(noted: str, content: int, anchors: list[str], named: set[str]) -> bool:
+    """Tell whether a method that is run from `anchors`, with parameters that name these, reads another."""
+    anchor, _, below = noted.partition("/./")
+    moved = [f"{each}/{below}" for each in anchors if below and anchor not in anchors]
+    namesakes = [path for path in named if os.path.basename(path) == os.path.basename(noted)]
+    found = [*filter(os.path.isfile, moved)] or namesakes or [*filter(os.path.isfile, [noted])]
+    return content not in map(digest_file, found)
 
 
 def files_named(texts: Iterable[object], folders: Iterable[str], *, also_folders: bool = False) -> set[str]:

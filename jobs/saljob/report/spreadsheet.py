@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 
 def csv_of(rows: Iterable[Iterable[object]]) -> bytes:
@@ -17,3 +17,8 @@ def _cell(value: object) -> object:
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"
     return "" if value != value else value  # NaN
+
+
+def distinct(names: Iterable[str], taken: Container[str]) -> list[str]:
+    """Rename a source's columns where they would hide one of ours."""
+    return [f"source_{name}" if name in taken else name for name in names]

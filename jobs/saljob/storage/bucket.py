@@ -44,7 +44,11 @@ class BucketFolder(Folder):
     @property
     def parent(self) -> BucketFolder:
         """A bucket is its own."""
-        return super().parent if self._key("") else self
+        return BucketFolder(self.location.rpartition("/")[0]) if self._key("") else self
+
+    def __truediv__(self, name: str) -> BucketFolder:
+        """A key may hold what would be a query in a user's URL."""
+        return BucketFolder(f"{self.location}/{name}".rstrip("/"))
 
     @property
     def _store(self) -> Any:
@@ -61,9 +65,11 @@ class BucketFolder(Folder):
     def read(self, name: str, span: slice = WHOLE) -> bytes:
         if span.start == span.stop and span != WHOLE:
             return b""
-        part = {"suffix": -span.start} if span.stop is None and span.start else (span.start, span.stop)
-        options: Any = {} if span == WHOLE else {"range": part}
         with self._plain_errors():
+            if span.stop is None and span.start:  # Azure refuses a range that counts from the end
+                span = slice(*span.indices(obstore.head(self._store, self._key(name))["size"])[:2])
+                return self.read(name, span)
+            options: Any = {} if span == WHOLE else {"range": (span.start, span.stop)}
             try:
                 return bytes(obstore.get(self._store, self._key(name), options=options).bytes())
             except exceptions.GenericError as error:
@@ -121,7 +127,9 @@ class BucketFolder(Folder):
         files = [] if folders_only else [entry["path"] for entry in listing["objects"]]
         return sorted(path.rpartition("/")[2] for path in (*listing["common_prefixes"], *files))
 
-    def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
+    def write(
+        self, name: str, data: bytes | memoryview, *, durable: bool = True, token: str | None = None
+    ) -> None:
         with self._plain_errors():
             obstore.put(self._store, self._key(name), data, use_multipart=False)
 

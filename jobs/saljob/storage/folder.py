@@ -72,8 +72,13 @@ class Folder(ABC):
         """The names directly in it; none if it does not exist."""
 
     @abstractmethod
-    def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
-        """Whole or not at all. If `durable`, it is safe from a power cut once this returns."""
+    def write(
+        self, name: str, data: bytes | memoryview, *, durable: bool = True, token: str | None = None
+    ) -> None:
+        """Write a file whole or not at all. If `durable`, it is safe from a power cut once this returns.
+
+        Whatever a killed write leaves behind is named by the `token`, so that its owner can clear it away.
+        """
 
     @abstractmethod
     def swap(self, name: str, data: bytes, expected: bytes | None) -> bool:

@@ -83,14 +83,16 @@ class LocalFolder(Folder):
                 waiting.append((f"{name}/", (*trail, target)))
 
     def children(self, *, folders_only: bool = False) -> list[str]:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             return sorted(
                 entry.name for entry in os.scandir(self.location) if not folders_only or entry.is_dir()
             )
         return []
 
-    def write(self, name: str, data: bytes | memoryview, *, durable: bool = True) -> None:
-        with atomic_file(f"{self.location}/{name}", durable=durable) as file:
+    def write(
+        self, name: str, data: bytes | memoryview, *, durable: bool = True, token: str | None = None
+    ) -> None:
+        with atomic_file(f"{self.location}/{name}", durable=durable, token=token) as file:
             file.write(data)
 
     def swap(self, name: str, data: bytes, expected: bytes | None) -> bool:
@@ -116,12 +118,12 @@ class LocalFolder(Folder):
 
 
 @contextmanager
-def atomic_file(path: str | Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
+def atomic_file(path: str | Path, *, durable: bool = True, token: str | None = None) -> Iterator[IO[bytes]]:
     """Open a file for writing that appears whole, or not at all. A durable one also survives a power cut."""
     parent = os.path.dirname(path) or "."
     if not os.path.isdir(parent):
         os.makedirs(parent, exist_ok=True)
-    partial = f"{parent}/.{secrets.token_hex(8)}.partial"
+    partial = f"{parent}/{partial_name(token or secrets.token_hex(8))}"
     try:
         with open(partial, "xb") as file:
             yield file
@@ -135,6 +137,10 @@ def atomic_file(path: str | Path, *, durable: bool = True) -> Iterator[IO[bytes]
         with suppress(OSError):
             os.unlink(partial)
         raise
+
+
+def partial_name(token: str) -> str:
+    return f".{token}.partial"
 
 
 def is_partial(name: str) -> bool:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from saljob.errors import SaljobError
 from saljob.storage.folder import File, Folder, Location
 from saljob.storage.local import LocalFolder
+from saljob.storage.urls import bare, is_web
 
 _ARCHIVE = re.compile(r"\.(zip|tar)(?=/|$)", re.IGNORECASE)
 
@@ -21,6 +22,10 @@ def folder_at(location: Location) -> Folder:
     location = text_of(location)
     if "://" not in location:
         return LocalFolder.at(location)
+    if is_web(location):
+        raise SaljobError(
+            f"{bare(location)} is on the web, where only single pictures of a list or table can be"
+        )
     try:
         from saljob.storage.bucket import BucketFolder
     except ImportError:
@@ -46,7 +51,7 @@ def archives_on(path: str) -> list[str]:
 
 def archive_of(path: Folder) -> Folder | None:
     """The archive that this path is, or leads into."""
-    return next(filter(file_at, map(folder_at, archives_on(path.location))), None)
+    return next(filter(file_at, map(type(path), archives_on(path.location))), None)
 
 
 def existing_folder(location: Location) -> Folder:

@@ -76,7 +76,11 @@ class StoredMaps(Maps):
         return np.lexsort(places.T)
 
     def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
-        names = names_within(folder_at(self.home), images.folder, images.names) if self.home else images.names
+        names = (
+            names_within(self.home.folder, images.folder, images.names)
+            if self.home and not self.home.table and not images.columns
+            else images.names
+        )
         return pair(names, self.names, called, self.folder, same_names=True)
 
     def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
@@ -84,7 +88,9 @@ class StoredMaps(Maps):
         return pair(self.names, masks.names, "mask", masks.folder).reversed(len(masks))
 
 
-def find_maps(location: Location, apart_from: Sequence[Folder], archives: Archives) -> Sequence[Maps]:
+def find_maps(
+    location: Location, apart_from: Sequence[Folder], archives: Archives, logits: bool | None = None
+) -> Sequence[Maps]:
     """All methods of a store, the one that STORE/METHOD names, or a folder of maps."""
     folder = folder_at(location)
     if (root := Root(folder)).exists:
@@ -95,7 +101,7 @@ def find_maps(location: Location, apart_from: Sequence[Folder], archives: Archiv
     with suppress(PermissionError):  # credentials may be for the folder alone
         if method.parent != method and (root := Root(method.parent)).exists:
             return stored_maps(root, [folder.name if method is folder else f"{method.name}[{changes}"])
-    return [Maps.of_files(scan(location, apart_from, archives, arrays=True))]
+    return [Maps.of_files(scan(location, apart_from, archives, arrays=True), logits)]
 
 
 def _by_value(label: str, method: StoredMethod) -> tuple[Any, ...]:
@@ -116,7 +122,7 @@ def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:
             raise DamagedStore(f"{error}; `saljob status --verify` and another run repair that") from None
         if len(rows):
             maps = StoredMaps.of(label, methods[label], contents["name"], rows)
-            found.append(replace(maps, sizes=contents["pixels"], stamps=contents["checksum"], home=root.images))
+            found.append(replace(maps, sizes=contents["pixels"], stamps=contents["checksum"], home=root.source))
     if not found:
         raise SaljobError(f"{root.folder} holds no maps yet")
     return found

@@ -21,8 +21,8 @@ from saljob.store.segments import Origin, Segment, SegmentReader, SegmentWriter,
 
 type Contents = NDArray[np.void]
 _CONTENT = np.dtype([("name", object), ("pixels", "i8"), ("checksum", "u8")])
-DECODING = 2  # the rules by which files became pictures; a change needs its part in commands/run/migration.py
-_DAMAGE_MARKER = "damaged"
+DECODING = 3  # the rules by which files became pictures; a change needs its part in migration.py
+_DAMAGE_MARKER, _MISREAD_MARKER = "damaged", "misread"
 _REQUIRED = {"method", "parameters", "version", "recipe", "run", "indexed"}
 
 
@@ -59,12 +59,16 @@ class StoredMethod:
             self.lost_its_index, indexed = True, 0
         if self.is_settled:
             return rows
-        later = []
-        for segment in sorted(self._segment_files().keys() - set(np.unique(rows["segment"]).tolist())):
+        later, files = [], self._segment_files()
+        for segment in sorted(files.keys() - set(np.unique(rows["segment"]).tolist())):
             with suppress(DamagedStore):  # not committed
                 header = Segment(self.folder, segment).attributes
-                if header["recipe"] == self.attributes.get("recipe") and header["run"] > indexed:
-                    later.append((header["run"], index.rows_of(segment, header["maps"])))
+                is_right = header["recipe"] == self.attributes.get("recipe")
+                if is_right and header["run"] > indexed and _MISREAD_MARKER not in files[segment]:
+                    later.append((header["run"], found := index.rows_of(segment, header["maps"])))
+                    # Another recipe has been in use since, and no run has followed these maps' images.
+                    if header["run"] < self.attributes.get("since", 0):
+                        found["state"] = index.UNCONFIRMED
         return index.merge(rows, *(found for _, found in sorted(later, key=lambda pair: pair[0])))
 
     def rows_near(self, key: int) -> Rows:
@@ -114,10 +118,18 @@ class StoredMethod:
     def mark_damaged(self, segment: int) -> None:
         write(segment_folder(self.folder, segment), _DAMAGE_MARKER, b"")
 
+    def mark_misread(self, segments: NDArray[np.uint64]) -> None:
+        """Keep segments in which a migration found wrong maps out of any index that is rebuilt."""
+        for segment in segments.tolist():
+            write(segment_folder(self.folder, segment), _MISREAD_MARKER, b"")
+
     def describe(self, description: Attributes) -> bool:
         """Say how maps are made from now on, and tell if that is new. Other maps then no longer count."""
         if is_new := self.attributes.get("recipe") != description["recipe"]:
-            self.attributes = {**description, "run": self.attributes.get("run", 0), "indexed": 0}
+            was, self.lost_its_index = self.attributes, not self.attributes
+            self.attributes = {**description, "run": was.get("run", 0), "indexed": 0}
+            if was:
+                self.attributes |= {"since": was["run"] + 1, "decoding": was.get("decoding")}
         return is_new
 
     def note_files(self, hashes: dict[str, int]) -> None:
@@ -126,6 +138,11 @@ class StoredMethod:
         write_group(
             self.folder / "files" / f"{self.attributes['recipe']:016x}-{digest_json(hashes):016x}", hashes
         )
+
+    def note_files_of(self, twin: StoredMethod) -> None:
+        """Depend on the data files of the method whose maps are copied here."""
+        if files := twin.noted_files(twin.attributes["recipe"]):
+            self.note_files(dict(files))
 
     def noted_files(self, recipe: int) -> set[tuple[str, int]]:
         notes = {file.name.partition("/")[0] for file in (self.folder / "files").walk()}
@@ -144,11 +161,11 @@ class StoredMethod:
         self._has_begun = True
 
     def writer(self) -> SegmentWriter:
-        return SegmentWriter(self.folder, self.attributes["recipe"], self.attributes["run"])
+        return SegmentWriter(self.folder, self.attributes.get("recipe", 0), self.attributes.get("run", 0))
 
-    def copy(self, maps: Iterable[tuple[str, np.void]]) -> Rows:
+    def copy(self, maps: Iterable[tuple[str, np.void]], holder: Folder | None = None) -> Rows:
         """Write each row's map again under the given name. Damaged ones are left for a run to repair."""
-        writer, segments, states = self.writer(), SegmentReader(self.folder), []
+        writer, segments, states = self.writer(), SegmentReader(holder or self.folder), []
         for name, row in maps:
             with suppress(DamagedStore):
                 saliency = segments.segment(int(row["segment"])).read(int(row["position"]))

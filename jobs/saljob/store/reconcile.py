@@ -56,13 +56,16 @@ def reconcile(rows: Rows, survey: Survey) -> Rows:
     return np.delete(rows, listed[was_read & ~is_same])
 
 
-def find_moves(rows: Rows, survey: Survey) -> tuple[NDArray[np.intp], Rows]:
-    """The listed images that lack a map of their content while another name has one, and that name's rows."""
+def find_moves(rows: Rows, survey: Survey, twins: Rows | None = None) -> tuple[NDArray[np.intp], Rows]:
+    """Find the listed images that lack a map of their content while another name has one, and give its rows.
+
+    With `twins`, the rows of the same method under another label, look among those instead.
+    """
     lacking = (survey.contents != 0) & (index.look_up(rows, survey.keys)["content"] != survey.contents)
     if not lacking.any():
         return np.flatnonzero(lacking), rows[:0]
     # Other inputs go by name, so such a map may follow a renamed image, but not a copy.
-    offered = rows[(rows["coarse"] == 0) | np.isin(rows["key"], survey.gone)]
+    offered = rows[(rows["coarse"] == 0) | np.isin(rows["key"], survey.gone)] if twins is None else twins.copy()
     offered["key"] = offered["content"]
     found = index.look_up(index.merge(offered), survey.contents[lacking])
     found["state"], found["stamp"] = index.CURRENT, 0

@@ -1,22 +1,28 @@
 """A store as a whole: what it is, which collection it belongs to, and its methods."""
 
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import quote, unquote
 
 import numpy as np
 
+from saljob.datasets.archives import Listing
+from saljob.datasets.source import Source
 from saljob.errors import DamagedStore, SaljobError
+from saljob.hashing import digest_json, name_key
 from saljob.storage.folder import Folder, Location
 from saljob.storage.location import file_at, folder_at
 from saljob.store.arrays import StoredArray, read_attributes, write_array, write_group
 from saljob.store.journal import Journal
 from saljob.store.lock import LOCK, Lock, locked
 from saljob.store.method import StoredMethod
+from saljob.store.roster import Roster
 
 FORMAT = 1
-_ARCHIVES, _FAILURES = "archives", ".failures"
+_LONGEST_NAME = 255
+_ARCHIVES, _FAILURES, _ROSTER = "archives", ".failures", ".roster"
 
 
 class Root:
@@ -41,27 +47,43 @@ class Root:
         return bool(self._header)
 
     @property
-    def images(self) -> str | None:
+    def source(self) -> Source | None:
         """Where the collection was at the last run."""
-        return self._header.get("images")
+        return Source.recorded(self._header, self.folder)
 
     @property
-    def listed_in(self) -> str | None:
-        """The text file that names the collection, unless that is the whole folder."""
-        return self._header.get("list")
+    def identity(self) -> str:
+        """A name that stays with the store wherever it or its collection moves."""
+        return self._header.get("id") or f"{digest_json(self._header.get('images')):016x}"
 
-    def record(self, images: Folder, listed_in: str | None) -> None:
-        if (self.images, self.listed_in) != (images.location, listed_in):
-            self._header = {"format": FORMAT, "images": images.location, "list": listed_in}
+    def record(self, source: Source, roster: Roster | None, archive_tables: dict[int, Listing]) -> None:
+        if source != self.source:
+            identity = self.identity if self.exists else secrets.token_hex(8)
+            self._header = {"format": FORMAT, "id": identity, **source.header}
             write_group(self.folder, {"saljob": self._header})
+        if roster:
+            roster.write(self.folder / _ROSTER)
+        else:
+            Roster.forget(self.folder / _ROSTER)
+        if archive_tables:
+            write_group(self.folder / _ARCHIVES, {})
+        for key, (table, location, stamp) in archive_tables.items():
+            folder, attributes = self.folder / f"{_ARCHIVES}/{key:016x}", {"archive": location, "stamp": stamp}
+            write_array(folder, np.frombuffer(table, np.uint8), len(table), attributes, ["byte"])
+
+    def roster(self) -> Roster | None:
+        return Roster.read(self.folder / _ROSTER)
 
     def method(self, label: str) -> StoredMethod:
-        return StoredMethod(self.folder / quote(label, safe="[]=,:+"))
+        name = quote(label, safe="[]=,:+")
+        if len(name) > _LONGEST_NAME:  # the label is then known from the method's attributes
+            name = f"{name[: _LONGEST_NAME - 17]}~{name_key(label):016x}"
+        return StoredMethod(self.folder / name)
 
     def methods(self) -> dict[str, StoredMethod]:
         """Each method by its label."""
-        methods = {unquote(name): StoredMethod(self.folder / name) for name in self._method_folders()}
-        return {label: method for label, method in methods.items() if "recipe" in method.attributes}
+        methods = [StoredMethod(self.folder / name) for name in self._method_folders()]
+        return {_label_of(method): method for method in methods if method.attributes}
 
     def failures_so_far(self) -> Journal:
         """Those of a run that is under way, or was stopped."""
@@ -73,24 +95,33 @@ class Root:
             return table.tobytes() if table.any() else None
         return None
 
-    def keep_archive_tables(self, tables: dict[int, bytes]) -> None:
-        if tables:
-            write_group(self.folder / _ARCHIVES, {})
-        for key, table in tables.items():
-            write_array(
-                self.folder / f"{_ARCHIVES}/{key:016x}",
-                np.frombuffer(table, np.uint8),
-                len(table),
-                {},
-                ["byte"],
-            )
+    def sweep_archive_tables(self) -> None:
+        """Delete the tables of archives that have changed or gone. At worst, one is listed once more."""
+        tables = self.folder / _ARCHIVES
+        for name in tables.children(folders_only=True):
+            of = read_attributes(tables / name)
+            file = file_at(_folder_of(of["archive"])) if of else None
+            if not file or file.stamp != of["stamp"]:
+                for part in (tables / name).children():
+                    tables.delete(f"{name}/{part}")
 
     def _method_folders(self) -> list[str]:
-        return [name for name in self.folder.children(folders_only=True) if name not in (_ARCHIVES, _FAILURES)]
+        return [
+            name
+            for name in self.folder.children(folders_only=True)
+            if name not in (_ARCHIVES, _FAILURES, _ROSTER)
+        ]
 
     def unreadable_methods(self) -> list[str]:
         """Those whose own metadata is lost."""
-        return sorted({unquote(name) for name in self._method_folders()} - self.methods().keys())
+        return [
+            unquote(name) for name in self._method_folders() if not StoredMethod(self.folder / name).attributes
+        ]
+
+
+def _label_of(method: StoredMethod) -> str:
+    name = method.folder.name
+    return method.attributes.get("label", unquote(name)) if len(name) == _LONGEST_NAME else unquote(name)
 
 
 def check_place(folder: Folder) -> None:
@@ -105,6 +136,12 @@ def writing(folder: Folder) -> Iterator[tuple[Root, Lock]]:
     check_place(folder)
     with locked(folder) as lock:
         yield Root(folder), lock
+
+
+def _folder_of(archive: str) -> Folder:
+    """Go by way of the bucket, since a key may hold what a user's URL must not."""
+    *bucket, key = archive.split("/", 3) if "://" in archive else ("", archive)
+    return folder_at("/".join(bucket) or "/") / key
 
 
 def _is_vacant(folder: Folder) -> bool:

@@ -10,6 +10,7 @@ from saljob.datasets.dataset import Dataset
 from saljob.datasets.decode import decode
 from saljob.datasets.maps import check_proportions
 from saljob.datasets.masks import PairedMasks
+from saljob.datasets.turned import lined_up
 from saljob.errors import BadImage, explain
 from saljob.store.index import keys_of
 from saljob.training.examples import EXAMPLE_SIDE
@@ -21,8 +22,9 @@ def decoded(photos: Dataset[bytes], masks: PairedMasks, failures: dict[str, str]
     for i in np.argsort(keys_of(photos.names)):
         if mask_addresses[i] is not None:
             try:
-                picture = decode(photos.reader.read(photos.addresses[i]), reduce=True)
-                mask = masks.files.reader.read(mask_addresses[i]) * np.uint8(255)
+                picture = decode(data := photos.reader.read(photos.addresses[i]), reduce=True)
+                mask = masks.reader.read(mask_addresses[i]) * np.uint8(255)
+                mask = lined_up(mask, data, masks.reader.meaning.drawn_on)
                 check_proportions(picture.shape, mask.shape, ("photo", "mask"))
                 yield np.dstack([as_seen(picture).resized(shape), resize(mask, shape)])
             except (BadImage, OSError) as error:

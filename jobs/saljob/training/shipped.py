@@ -19,6 +19,7 @@ from torch import Tensor
 from saliency_lib.arrays import Bytes
 from saliency_lib.catalogue import WEIGHTS
 from saliency_lib.learned.backbone import backbone_weights
+from saljob.datasets.given import Given
 from saljob.datasets.labels import Meaning
 from saljob.datasets.masks import images_and_masks
 from saljob.storage.local import LocalFolder
@@ -55,7 +56,7 @@ def _recipe(name: str, images: str, masks: str, work: Path) -> Recipe[Any]:
     def trained(file: str) -> Path:
         return work / file if (work / file).exists() else WEIGHTS / file
 
-    photos, paired = images_and_masks(images, masks, Meaning())
+    photos, paired = images_and_masks(Given(images, masks=masks), Meaning())
     assert paired
     real = _examples(work / "real", lambda: decoded(photos, paired, failures={}))
     scenes = _examples(work / "scenes", lambda: composed(scene, work / "real", _SCENE_SEEDS))

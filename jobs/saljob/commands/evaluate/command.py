@@ -26,6 +26,8 @@ def evaluate(
     client: DaskClient | None = None,
     mask_level: int | None = None,
     object_labels: str | Sequence[int] | None = None,
+    masks_on: str | None = None,
+    logits: bool | None = None,
     progress: ProgressHook | None = None,
 ) -> Any:
     """Score existing maps on the images that all of them have, and change none of them.
@@ -45,10 +47,10 @@ def evaluate(
         from saljob.report.request import Request
 
         request = Request.of(report, sets, scores, show)
-        meaning = given_meaning(mask_level, object_labels)
+        meaning = given_meaning(mask_level, object_labels, masks_on)
         photos, archives = _photos_by_set(images, sets), Archives(cluster)
         comparisons = {
-            name: Comparison(places, sets[name], meaning, photos.get(name), archives)
+            name: Comparison(places, sets[name], meaning, photos.get(name), archives, logits)
             for name, places in _sources_by_set(given, sets).items()
             if places
         }

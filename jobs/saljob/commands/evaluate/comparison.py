@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from saljob.commands.evaluate.task import MaskItem, ScoreMaps
 from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Objects
+from saljob.datasets.given import Given
 from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
-from saljob.datasets.masks import as_masks
-from saljob.datasets.pairing import Pairing, pair, split_photos_and_masks
-from saljob.datasets.scan import scan, scan_images
+from saljob.datasets.masks import MaskFiles, as_masks
+from saljob.datasets.pairing import Pairing, pair, split_photos_and_masks, without_packed_masks
+from saljob.datasets.scan import scan
 from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook
 from saljob.errors import SaljobError
@@ -36,19 +38,21 @@ class Comparison:
         meaning: Meaning,
         images: Location | None,
         archives: Archives,
+        logits: bool | None,
     ) -> None:
         """Each source is the user's name for it, if any, and its place."""
         inputs = [folder_at(place) for place in (*(place for _, place in sources), masks, images) if place]
         found = {}
         for name, place in sources:
-            for maps in (several := find_maps(place, inputs, archives)):
+            for maps in (several := find_maps(place, inputs, archives, logits)):
                 label = maps.label if not name else name if len(several) == 1 else f"{name}/{maps.label}"
                 found[maps.folder, name] = replace(maps, label=label)
         self._sources = _uniquely_labelled(list(found.values()))
         # Images are named, and their photos found, through maps that know their photos, if any do.
         self._naming = next((m for m, maps in enumerate(self._sources) if maps.home), 0)
-        home, self._archives = images or self._sources[self._naming].home, archives
-        self._photos = scan_images(images, inputs, archives) if images else None
+        source, self._archives = self._sources[self._naming].home, archives
+        home = images or (source and source.images)
+        self._photos = without_packed_masks(Given(images).photos(inputs, archives)) if images else None
         is_expected = bool(home and folder_at(home) == folder_at(masks))
         beside, files = split_photos_and_masks(
             scan(masks, inputs, archives, arrays=True), is_expected=is_expected
@@ -73,11 +77,16 @@ class Comparison:
         names = chosen[self._naming].names
         addresses = Items(tuple, [maps.addresses for maps in chosen])
         order = (masks if masks.addresses.tolist() != masks.names.tolist() else chosen[0]).reading_order()
+        assert isinstance(masks.reader, MaskFiles)
+        needs_photos = for_report or masks.reader.meaning.drawn_on != "upright"
+        photos = self._photo_column(chosen[self._naming]) if needs_photos else None
+        places = photos[1] if photos else np.full(len(names), None)
+        scorer = Scorer(masks.reader, len(chosen), for_report)
         scores = cluster.run(
-            ScoreMaps(
-                {maps.label: maps.reader for maps in chosen}, Scorer(masks.reader, len(chosen), for_report)
-            ),
-            Items(MaskItem, [np.arange(len(names)), names, masks.sizes, masks.addresses, addresses])[order],
+            ScoreMaps({maps.label: maps.reader for maps in chosen}, scorer, photos[0] if photos else None),
+            Items(MaskItem, [np.arange(len(names)), names, masks.sizes, masks.addresses, places, addresses])[
+                order
+            ],
             progress,
             lambda: [masks.probe("masks"), *(maps.probe("maps") for maps in chosen)],
         )
@@ -89,7 +98,7 @@ class Comparison:
                 failures += failures_of(name, [maps.label], reason)
         summary = summarise(methods, failures)
         summary["empty_masks"] = sorted(scores.empty_masks)
-        photos = self._photo_column(chosen[self._naming]) if for_report else None
+        summary["mask_rule"] = masks.reader.meaning.rule
         return Findings(summary, scores, names, photos, (masks.reader, masks.addresses), chosen)
 
     def _lacking(self, pairing: Pairing) -> dict[str, str]:
@@ -115,8 +124,9 @@ class Comparison:
             return photos.reader, pairing.pick(photos.addresses)[self._common]
         if naming.home:
             archives = replace(self._archives, recall=Root(naming.folder.parent).archive_table)
-            photos = archives.photos(folder_at(naming.home), naming.names)
-            return photos.reader, photos.addresses
+            with suppress(SaljobError, OSError):  # scores need no photos
+                photos = naming.home.photos(naming.names, archives)
+                return photos.reader, photos.addresses
         return None
 
 

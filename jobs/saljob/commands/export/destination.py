@@ -1,88 +1,109 @@
-"""An export's folder. It knows what it holds, and nothing else in it is ever replaced or deleted."""
+"""An export's folder: which of its files are ours, and the writes that keep that record true."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from saljob.datasets.manifest import MANIFEST, PENDING, Exported, Manifest, read_manifest, write_manifest
-from saljob.datasets.maps import Maps
+from saljob.commands.export.packing import with_keys
+from saljob.datasets.manifest import (
+    MANIFEST,
+    Exported,
+    Manifest,
+    claim,
+    clear_journal,
+    journal_of,
+    read_manifest,
+    write_manifest,
+)
 from saljob.errors import SaljobError
 from saljob.hashing import digest
 from saljob.storage.folder import Folder
-from saljob.store.journal import Journal
-
-_JOURNAL = ".saljob-journal"
-_KILLED_WRITE = re.compile(r"(^|/)\.[0-9a-f]{16}\.partial$")
+from saljob.storage.local import partial_name
 
 
-def check_place(target: Folder, sources: Sequence[Maps], homes: list[Folder]) -> None:
-    """`homes` are where the photos are."""
-    if sources[0].folder.parent.holds(target):
+def check_place(target: Folder, store: Folder, homes: Iterable[Folder], images: Sequence[str]) -> set[str]:
+    """Give the store's `images` that lie in the target, by their names there. `homes` are where they start."""
+    if store.holds(target):
         raise SaljobError(f"{target} is inside the store; choose another folder")
-    for home in filter(lambda home: home.holds(target), homes):
-        below = home.prefix_of(target)
-        holds_photos = any(name.startswith(below) for source in sources for name in source.names)
-        if holds_photos and not target.find(MANIFEST):
-            raise SaljobError(f"{target} holds source images; choose another folder")
+    inside: set[str] = set()
+    for home in homes:
+        if home.holds(target):
+            below = home.prefix_of(target)
+            inside |= {name.removeprefix(below) for name in images if name.startswith(below)}
+            if inside and not target.find(MANIFEST):
+                raise SaljobError(f"{target} holds source images; choose another folder")
+        elif target.holds(home):
+            above = target.prefix_of(home)
+            inside |= {above + name for name in images}
+    return inside
 
 
 class Destination:
-    """`files` are those that exports wrote, or set out to."""
+    """Making one only reads the folder."""
 
-    def __init__(self, folder: Folder, holds: str) -> None:
+    def __init__(self, folder: Folder, photos: set[str]) -> None:
+        """`photos` are files that the store takes for its images, and so are no longer an export's."""
         self.folder = folder
-        self.journal = Journal(folder / _JOURNAL)
-        self._holds = holds
-        self._sizes = {file.name: file.size for file in folder.walk()}
-        manifest = read_manifest(folder) if MANIFEST in self._sizes else Manifest(holds, {})
-        if manifest is None or manifest.holds != holds:
-            what = manifest.holds if manifest else "an export of saljob 0.1"
-            raise SaljobError(f"{folder} holds {what}, not {holds}; choose another folder")
-        self._saved = manifest.files
-        self.files = manifest.files | {
-            entry.file: entry for entry in map(Exported.parsed, self.journal.earlier())
-        }
+        self.sizes = {file.name: file.size for file in folder.walk()}
+        manifest = read_manifest(folder) if MANIFEST in self.sizes else Manifest("", {})
+        if manifest is None:
+            raise SaljobError(f"{folder} holds an export of saljob 0.1; choose another folder")
+        self._saved = manifest
+        claims, self._tokens = journal_of(folder)
+        files = dict(manifest.files)
+        for file in claims.keys() & self.sizes.keys():
+            if settled := self._which([*claims[file], *filter(None, [files.get(file)])]):
+                files[file] = settled
+        for file in [file for file, entry in files.items() if not entry.maps and file in self.sizes]:
+            if not files[file].is_in(folder, self.sizes[file]):
+                del files[file]
+        self.manifest = manifest._replace(
+            files={file: self._with_keys(entry) for file, entry in files.items() if file not in photos}
+        )
 
-    def has(self, entry: Exported) -> bool:
-        """Whether it was written and is still there. A power cut can leave a file empty."""
-        return entry.size != PENDING and bool(self._sizes.get(entry.file))
-
-    def begin(self, planned: Iterable[Exported]) -> None:
-        """Record the files that are about to be written. They may replace only what an export wrote."""
-        for entry in planned:
-            if self._is_foreign(entry.file):
-                raise SaljobError(
-                    f"{self.folder}/{entry.file} exists and is not what an export wrote; "
-                    "move it away, or choose another folder"
-                )
-            self.files[entry.file] = entry
-        self._save()
-
-    def remove(self, file: str) -> None:
-        """Forget it, and delete it unless someone has changed it."""
-        entry = self.files.pop(file)
-        with suppress(FileNotFoundError, NotADirectoryError):
-            is_inside = self.folder.holds(self.folder / file)
-            if is_inside and (entry.size == PENDING or digest(self.folder.read(file)) == entry.content):
+    def begin(self, manifest: Manifest) -> None:
+        """Settle what a killed export left, and say whose folder this is."""
+        ours = {partial_name(token) for token in self._tokens}
+        for file in self.sizes if ours else ():
+            if file.rpartition("/")[2] in ours:
                 self.folder.delete(file)
+        self.save(manifest)
 
-    def finish(self) -> None:
-        never_written = [
-            file for file, entry in self.files.items() if entry.size == PENDING and file not in self._sizes
-        ]
-        for file in never_written:
-            del self.files[file]
-        self._save()
+    def write(self, file: str, data: bytes) -> Exported:
+        """Write a file that lists others, unless it is there already."""
+        entry = Exported(file, len(data), digest(data), [])
+        if file not in self.sizes or self.manifest.files.get(file) != entry:
+            self.folder.write(file, data, token=claim(self.folder, [entry]))
+        return entry
 
-    def _save(self) -> None:
-        if self.files != self._saved:
-            write_manifest(self.folder, Manifest(self._holds, self.files))
-            self._saved = dict(self.files)
-        self.journal.clear()
-        for name in filter(_KILLED_WRITE.search, self._sizes):
-            self.folder.delete(name)
+    def delete(self, entry: Exported) -> None:
+        """Delete a file, unless someone has changed it."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if (
+                self.folder.holds(self.folder / entry.file)
+                and digest(self.folder.read(entry.file)) == entry.content
+            ):
+                self.folder.delete(entry.file)
 
-    def _is_foreign(self, file: str) -> bool:
-        if file not in self._sizes or file not in self.files:
-            return file in self._sizes
-        return self.has(self.files[file]) and self._sizes[file] != self.files[file].size
+    def save(self, manifest: Manifest) -> None:
+        if manifest != self._saved:
+            write_manifest(self.folder, manifest)
+            self._saved = manifest._replace(files=dict(manifest.files))
+        clear_journal(self.folder)
+
+    def _which(self, claims: list[Exported]) -> Exported | None:
+        """Find the claim, of several on one file, that was carried out last."""
+        file = claims[0].file
+        fitting = [entry for entry in claims if entry.size == self.sizes[file]]
+        if not self.sizes[file]:  # a power cut can leave a file empty
+            return claims[0]
+        if len(fitting) > 1:
+            content = digest(self.folder.read(file))
+            return next((entry for entry in fitting if entry.content == content), None)
+        return next((entry for entry in fitting if entry.is_in(self.folder, entry.size)), None)
+
+    def _with_keys(self, entry: Exported) -> Exported:
+        """Read the keys of a shard's samples from it, where an earlier release has not recorded them."""
+        if entry.file.endswith(".tar") and entry.maps[0].key is None:
+            data = self.folder.read(entry.file) if entry.file in self.sizes else b""
+            return entry._replace(maps=with_keys(entry.maps, data))
+        return entry

@@ -17,7 +17,7 @@ from saljob.summary import MethodSummary, Summary
 
 @system_errors_explained()
 def reclaim(store: Location) -> Summary:
-    """Free the space of superseded maps, of maps of removed images, and of killed writes."""
+    """Free the space of superseded maps, removed images' maps, killed writes and old archives' tables."""
     folder = Root.existing(store).folder
     methods = {}
     with writing(folder) as (root, lock):
@@ -31,6 +31,7 @@ def reclaim(store: Location) -> Summary:
             method.commit(kept)
             method.sweep(kept)
             methods[label] = MethodSummary(maps=len(kept), deleted=len(rows) - len(kept))
+        root.sweep_archive_tables()
         freed = before - sum(file.size for file in folder.walk())
     return Summary(methods=methods, failures=[], freed_bytes=max(freed, 0))
 

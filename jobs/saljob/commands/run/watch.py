@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Self
 
-from saljob.commands.run.task import Outcome
+from saljob.commands.run.make_maps import Outcome
 from saljob.errors import SaljobError, with_traceback
 from saljob.store.journal import Journal
 from saljob.summary import LISTED_FAILURES, failure_lines, kind_of

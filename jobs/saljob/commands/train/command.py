@@ -12,13 +12,14 @@ from pathlib import Path
 from saliency_lib import METHODS
 from saliency_lib.arrays import Bytes
 from saljob.datasets.dataset import Dataset
+from saljob.datasets.given import Given
 from saljob.datasets.masks import PairedMasks, given_meaning, images_and_masks
 from saljob.engine.task import ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.hashing import digest, digest_json
 from saljob.storage.folder import Location
 from saljob.storage.local import is_partial
-from saljob.storage.location import folder_at
+from saljob.storage.location import folder_at, text_of
 from saljob.store.lock import LOCK, locked
 from saljob.summary import MethodSummary, Summary, failures_of, summarise
 from saljob.training.decoding import decoded
@@ -39,8 +40,11 @@ def train(
     out: Location,
     *,
     minutes: float = 10,
+    column: str | None = None,
+    id: str | None = None,
     mask_level: int | None = None,
     object_labels: str | Sequence[int] | None = None,
+    masks_on: str | None = None,
     progress: ProgressHook | None = None,
 ) -> Summary:
     """Fine-tune `net` on these images and masks, and write the result to `out`, an ONNX file for `run`.
@@ -50,7 +54,9 @@ def train(
     """
     deadline, out = time.monotonic() + 60 * minutes, Path(out).expanduser()
     _check(out, minutes)
-    photos, paired = images_and_masks(images, masks, given_meaning(mask_level, object_labels))
+    photos, paired = images_and_masks(
+        Given(images, column, id, text_of(masks)), given_meaning(mask_level, object_labels, masks_on)
+    )
     assert paired
     work = out.with_name(f"{out.name}.training")
     if work.exists() and not all(name in _OWN_FILES or is_partial(name) for name in os.listdir(work)):

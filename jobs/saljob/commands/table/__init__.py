@@ -1,0 +1,1 @@
+"""`saljob table`."""

@@ -1,0 +1,1 @@
+"""Collections that a table names or holds: CSV, TSV, Parquet, or a data frame."""
