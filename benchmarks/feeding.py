@@ -40,7 +40,7 @@ def main() -> None:
     numbers, stamps = np.arange(_IMAGES), np.ones((_IMAGES, 1), np.uint64)
     sizes, nothing = np.full(_IMAGES, 50_000), np.full(_IMAGES, None)
     known = index.empty(_IMAGES)[:, None]
-    items = Items(ImageItem, [numbers, names, names, sizes, nothing, Items(tuple, []), stamps, known])
+    items = Items(ImageItem, [numbers, names, names, sizes, nothing, nothing, Items(tuple, []), stamps, known])
     with ExitStack() as stack:
         cluster = LocalCluster(
             n_workers=_PROCESSES,

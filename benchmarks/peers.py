@@ -52,6 +52,38 @@ def pysodmetrics(pairs: list[list[str]]) -> dict[str, Any]:
     return {"seconds": elapsed, "scores": {name: float(value) for name, value in scores.items()}}
 
 
+def dear_scores(pairs: list[list[str]]) -> dict[str, Any]:
+    """Give each further score of these (map, mask) files by its reference, with the seconds that it took."""
+    import cv2
+    import py_sod_metrics as sod
+
+    def counted(handler: Any, key: str, summary: Any) -> Any:
+        metric = sod.FmeasureV2(
+            {"it": handler(with_dynamic=key == "dynamic", with_adaptive=False, with_binary=True)}
+        )
+        return metric, lambda results: summary(results["it"][key])
+
+    cv2.setNumThreads(1)
+    vars(np).setdefault("trapz", np.trapezoid)  # PySODMetrics still uses its old name
+    arrays = [[np.asarray(Image.open(path).convert("L")) for path in pair] for pair in pairs]
+    theirs = {
+        "hce": (sod.HumanCorrectionEffortMeasure(), lambda results: results["hce"]),
+        "multiscale_iou": (sod.MSIoU(False, False, with_binary=True), lambda results: results["binary"]),
+        "max_dice": counted(sod.DICEHandler, "dynamic", np.max),
+        "mean_dice": counted(sod.DICEHandler, "dynamic", np.mean),
+        "max_iou": counted(sod.IOUHandler, "dynamic", np.max),
+        "mean_iou": counted(sod.IOUHandler, "dynamic", np.mean),
+        "ber": counted(sod.BERHandler, "binary", float),
+    }
+    found = {}
+    for name, (metric, summary) in theirs.items():
+        started = time.perf_counter()
+        for saliency, mask in arrays:
+            metric.step(saliency, mask)
+        found[name] = float(summary(metric.get_results())), time.perf_counter() - started
+    return found
+
+
 def smartcrop(request: list[Any]) -> list[int]:
     """The corner of its best window of this width and height, which it is not allowed to shrink."""
     from smartcrop import SmartCrop

@@ -15,6 +15,14 @@ type Window = tuple[slice, slice]  # rows and columns
 WHOLE: Window = np.s_[:, :]
 
 
+def as_array(given: Any) -> NDArray[Any]:
+    """Take an array, or a tensor from any device and in any precision, without importing its library."""
+    if hasattr(given, "detach"):
+        given = given.detach().cpu()
+        given = given.float() if given.is_floating_point() else given
+    return np.asarray(given)
+
+
 def to_bytes(saliency: Floats) -> Bytes:
     """round(255 × saliency), for a map in [0, 1]."""
     return np.asarray(cv2.convertScaleAbs(saliency, alpha=255))

@@ -76,10 +76,16 @@ def facts(saliency: Bytes, level: int) -> Facts:
     left, top, right, bottom = _bounds(found)
     areas = [box.area for box in found]
     x, y = np.average([(box.centre_x, box.centre_y) for box in found], axis=0, weights=areas).round(1).tolist()
-    likely, possible = (cv2.countNonZero(mask(saliency, cut)) for cut in (_LIKELY, _UNLIKELY))
     share = round(sum(areas) / saliency.size, 6)
-    confidence = round(likely / max(possible, 1), 4)
-    return Facts(width, height, left, top, right - left, bottom - top, x, y, share, len(found), confidence)
+    return Facts(
+        width, height, left, top, right - left, bottom - top, x, y, share, len(found), confidence(saliency)
+    )
+
+
+def confidence(saliency: Bytes) -> float:
+    """Give the pixels above 0.9 over those above 0.1."""
+    likely, possible = (cv2.countNonZero(mask(saliency, cut)) for cut in (_LIKELY, _UNLIKELY))
+    return round(likely / max(possible, 1), 4)
 
 
 def extent(saliency: Bytes, level: int) -> Window:

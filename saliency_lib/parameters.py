@@ -64,6 +64,8 @@ class W2ms(Parameters):
     candidates: int = setting(
         64, "superpixels that may become a cluster's exemplar", (1, 10_000), printed=10_000
     )
+    global_cue: bool = setting(True, "global saliency; without it, the map is the local one alone")
+    local_cue: bool = setting(True, "local saliency; without it, the map is the global one alone")
     flow: bool = setting(True, "Saliency Flow")
     by_mass: bool = setting(
         True, "Eq. 6 is divided by a cluster's mass, and weights centres by theirs", printed=False
@@ -76,6 +78,11 @@ class W2ms(Parameters):
     global_flow: bool = setting(True, "global saliency flows too", printed=False)
     half_resolution: bool = setting(True, "work at half resolution, and enlarge along the edges", printed=False)
     printed: bool = setting(False, _PRINTED)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.global_cue and not self.local_cue:
+            raise ValueError("global_cue and local_cue cannot both be false")
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,7 @@ class Ranking(Backgroundness):
     sinks: bool = setting(True, "sink points, and the centre weight that finds them")
     refinement: bool = setting(True, "the sigmoid and the bilateral filter")
     strength: float = setting(20.0, "λ of Eq. 4 is this × (1 - mean h)", (0, 80), printed=8.0)
+    mu: float = setting(0.0101, "μ of Eq. 5, which holds ranks to their seeds; α is 1 / (1 + μ)", (1e-4, 1))
     sink_level: float = setting(1.0, "T_a, in means of the centre-weighted map", (0, 10), printed=0.0)
     weighted_seeds: bool = setting(True, "s is that map, and 0 at the sinks; else s = B", printed=False)
     degree_power: float = setting(0.3, "seeds are weighted by their degree to this power", (0, 1), printed=0.0)

@@ -26,6 +26,7 @@ class MethodSummary(TypedDict, total=False):
     failed: int
     scored: int
     scores: dict[str, float]
+    groups: dict[str, MethodSummary]  # `scored` and `scores` of each
     resized: int  # maps that were scored at another size, their mask's
     without_mask: list[str]  # images or maps
     without_map: list[str]  # masks
@@ -46,6 +47,7 @@ SCORING_KEYS = (
     "scored",
     "scores",
     "curves",
+    "groups",
     "resized",
     "without_mask",
     "without_map",
@@ -174,12 +176,3 @@ def remarks(summary: Summary, examples: int = 5) -> list[str]:
     if summary.get("passed_over"):
         lines.append(f"Passed over as hidden or not images: {counted_kinds(summary['passed_over_kinds'])}.")
     return lines
-
-
-def lower_is_better(score: str) -> bool:
-    return score == "mae"
-
-
-def best_value(score: str, methods: dict[str, MethodSummary]) -> float:
-    values = [method["scores"][score] for method in methods.values() if method.get("scores")]
-    return min(values) if lower_is_better(score) else max(values)

@@ -50,7 +50,8 @@ def count_gpus() -> int:
     if _CUDA not in onnxruntime.get_available_providers():
         raise Unavailable(
             "has no CUDA provider in its ONNX Runtime; the two builds share files, so run "
-            "`pip uninstall -y onnxruntime onnxruntime-gpu`, and then `pip install 'onnxruntime-gpu[cuda,cudnn]'`"
+            "`pip uninstall -y onnxruntime onnxruntime-gpu`, and then "
+            "`pip install 'onnxruntime-gpu[cuda,cudnn]'`"
         )
     count = ctypes.c_int()
     try:

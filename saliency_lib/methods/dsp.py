@@ -16,7 +16,6 @@ from saliency_lib.toolkit.photo import Photo, remembered, segments, superpixels
 from saliency_lib.toolkit.regions import Regions
 
 _SIMILARITY_RATE = 0.5  # 1 / 2σ_d² of Eq. 1
-_ALPHA = 0.99
 _CENTRE_SIGMA = 1 / 3
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
@@ -116,7 +115,7 @@ def propagate(
         sends = weighted > 0
         start = weighted if parameters.weighted_seeds else coarse
     seeds = start * degree**parameters.degree_power
-    sent = weights[sends] * np.float32(_ALPHA)
+    sent = weights[sends] * np.float32(1 / (1 + parameters.mu))
     system = GraphSystem(degree[sends], sent.compress(sends, axis=1), hubs=background[sends])
     ranks = system.solve(seeds[sends])
     saliency = weighted_sum(sent.T, ranks) / degree

@@ -44,6 +44,8 @@ def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
         flow = saliency_flow(regions, distance, membership, parameters)
         compact = unit_range(flow(compact)) if parameters.global_flow else compact
         contrast = unit_range(flow(contrast))
+    if not parameters.global_cue or not parameters.local_cue:
+        return compact if parameters.global_cue else contrast
     return unit_range(compact * contrast)
 
 

@@ -39,6 +39,9 @@ class Confusion:
     def iou(self) -> Floats:
         return ratio(self.tp, self.tp + self.fp + self.fn)
 
+    def balanced_error_rate(self) -> Floats:
+        return 1 - (self.recall() + ratio(self.tn, self.tn + self.fp)) / 2
+
     def mcc(self) -> Floats:
         """Matthews correlation (W2MS Eq. 12)."""
         tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn

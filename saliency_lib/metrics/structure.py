@@ -3,15 +3,12 @@
 import numpy as np
 
 from saliency_lib.arrays import Floats
+from saliency_lib.metrics.pair import Pair
 
 
-def s_measure(histograms: Floats, value: Floats) -> float:
-    """Half object similarity, half region similarity.
-
-    Args:
-        histograms: (4, 2, 256) pixels per quadrant, class (background, object) and grey level.
-        value: (256,) the saliency of each grey level.
-    """
+def s_measure(pair: Pair) -> float:
+    """Give half object similarity and half region similarity."""
+    histograms, value = pair.quadrants, pair.value
     # Measured from each quadrant's commonest value, a flat quadrant has a variance of exactly 0.
     origin = value[histograms.sum(axis=1).argmax(axis=1)]
     offset = (value - origin[:, None])[:, None]

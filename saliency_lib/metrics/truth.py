@@ -22,6 +22,25 @@ class Truth:
         self.mask: Bytes = mask.astype(np.uint8)
         self.area = cv2.countNonZero(self.mask)
 
+    @classmethod
+    def of_alpha(cls, alpha: Bytes) -> Truth:
+        """Make that of a mask that may be soft. Object is above 128."""
+        truth = cls(alpha > 128)
+        truth.alpha = alpha
+        return truth
+
+    @cached_property
+    def alpha(self) -> Bytes:
+        return self.mask * np.uint8(255)
+
+    @cached_property
+    def skeleton(self) -> Bytes:
+        from skimage.morphology import skeletonize
+
+        skeleton, box = np.zeros_like(self.mask), self.box(0)
+        skeleton[box] = skeletonize(self.mask[box].view(bool))  # its time grows with the area that it scans
+        return skeleton
+
     @cached_property
     def split(self) -> tuple[int, int]:
         """The first row and column past the object's centroid."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from saliency_lib.arrays import Bytes, Floats, Ints
 from saliency_lib.jit import kernel
-from saliency_lib.metrics.truth import Truth
+from saliency_lib.metrics.pair import Pair
 
 _RADIUS = 3  # of the 7 × 7 Gaussian that spreads errors
 _SIGMA = 5
@@ -17,8 +17,8 @@ _OFFSETS = np.array(
 )
 
 
-def weighted_f(saliency: Bytes, value: Floats, truth: Truth, background_error: float) -> float:
-    """`value` is the saliency of each grey level, and `background_error` its sum outside the object."""
+def weighted_f(pair: Pair) -> float:
+    saliency, value, truth, background_error = pair.saliency, pair.value, pair.truth, pair.background_error
     if not truth.area:
         return 0.0
     value = value.astype(np.float32)

@@ -61,6 +61,11 @@ def test_every_score_of_one_image(seed):
     e = [e_measure(each, mask) for each in levels]
     assert scores(saliency, mask) == pytest.approx(
         {
+            "max_dice": max(dice := [2 * (each & mask).sum() / (each.sum() + mask.sum()) for each in levels]),
+            "mean_dice": np.mean(dice),
+            "max_iou": max(iou := [(each & mask).sum() / (each | mask).sum() for each in levels]),
+            "mean_iou": np.mean(iou),
+            "ber": 1 - metrics.balanced_accuracy_score(truth, value.ravel() > 0.5),
             "max_f_pr": max(f),
             "max_f": max(f),
             "mean_f": np.mean(f),

@@ -64,9 +64,12 @@ def test_shards_are_named_through_and_not_opened_again(
     assert counts(run(lines, "listed"), "ft") == (4, 0, 1)
 
     put(tmp_path / "shards/preview.png", b"junk")
+    assert counts(run("shards"), "ft") == (0, 6, 1)
+    for i in range(6):
+        put(tmp_path / f"shards/{i}.png", b"junk")
     assert run("shards")["passed_over_kinds"][".tar"] == 2
     assert saljob.reclaim(store)["methods"]["ft"] == {"maps": 6, "deleted": 0}
-    assert counts(run("shards", archives=True), "ft") == (0, 6, 1)
+    assert counts(run("shards", archives=True), "ft") == (0, 6, 7)
 
 
 @pytest.mark.parametrize("past_the_third", [0, 100, 700])
@@ -102,3 +105,39 @@ def test_members_that_mean_harm(run, images, store, tmp_path):
     saljob.export(store, "deep/er/out")
     assert {path.name for path in snapshot(tmp_path).keys() - before.keys()} == {"a.png", ".saljob-export"}
     assert (tmp_path / "deep/er/out/abs/a.png").exists()
+
+
+def test_utf_8_names_without_their_flag(run, images, store, tmp_path):
+    data = zipped({"cafXX.png": (images / "00.png").read_bytes()}).replace(b"cafXX", "café".encode())
+    run(put(tmp_path / "a.zip", data))
+    assert list(stored(store, "ft")) == ["café.png"]
+
+
+def test_joined_tars_are_read_whole_and_equal_names_are_named(run, images, tmp_path):
+    files = list(files_of(images).items())
+    joined = tar({"BZh9.png": files[0][1]} | dict(files[:3])) + tar(dict(files[2:]))
+    summary = run(put(tmp_path / "a.tar", joined))
+    assert counts(summary, "ft") == (6, 0, 1) and "more than one" in reasons(summary)[files[2][0]]
+
+
+def test_masks_in_the_photos_archive_are_no_photos(run, loose, images, masks, tmp_path):
+    put(tmp_path / "f.zip", zipped(files_of(images) | files_of(masks, "masks/")))
+    beside = {name.replace(".", ".mask."): data for name, data in files_of(masks).items()}
+    put(tmp_path / "shards/0.tar", tar(files_of(images) | beside))
+    for number, (photos, theirs) in enumerate([("f.zip", "f.zip/masks"), ("shards", "shards")]):
+        method = run(photos, f"store{number}", masks=theirs)["methods"]["ft"]
+        assert (method["images"], method["scores"]) == (6, loose[0])
+    assert counts(run("shards"), "ft") == (6, 0, 0)
+
+
+def test_sets_inside_an_archive(run, loose, images, masks, tmp_path):
+    files = {
+        name: data
+        for each in "AB"
+        for name, data in (files_of(images, f"{each}/images/") | files_of(masks, f"{each}/masks/")).items()
+    }
+    put(tmp_path / "all.zip", zipped(files | {"notes/a.txt": b""}))
+    sets = run("all.zip/{set}/images", "{set}.zarr", masks="all.zip/{set}/masks")["sets"]
+    assert {name: each["methods"]["ft"]["scores"] for name, each in sets.items()} == dict.fromkeys(
+        "AB", loose[0]
+    )

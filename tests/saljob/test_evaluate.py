@@ -63,13 +63,13 @@ def test_faint_broken_and_ambiguous_masks_are_named(client, images, masks, store
     ):
         method = summary["methods"]["ft"]
         assert (method["scored"], method["without_mask"], method["without_map"]) == (
-            3,
+            2,
             ["03.png"],
             ["stray.png"],
         )
-        assert summary["empty_masks"] == ["00.png"]
+        assert "0, 100, where the other masks are black and white" in reasons(summary)["00.png"]
         assert "mask 01.png" in reasons(summary)["01.png"] and "02.bmp or 02.png" in reasons(summary)["02.png"]
-    assert saljob.evaluate(store, masks, mask_level=50, client=client)["empty_masks"] == []
+    assert saljob.evaluate(store, masks, mask_level=50, client=client)["methods"]["ft"]["scored"] == 3
 
 
 def test_photos_and_masks_in_one_folder(client, images, masks, store):

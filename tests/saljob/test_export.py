@@ -143,8 +143,8 @@ def test_only_what_is_new_or_changed_is_written(client, images, ready, tmp_path)
     assert set(boxes.splitlines()[3:]) < set((tmp_path / "out/objects.csv").read_text().splitlines())
 
     assert saljob.export(ready, "out", size=20, format="webp")["methods"]["dsp"]["exported"] == 10
-    assert {name.rpartition(".")[2] for name in visible(tmp_path / "out")} == {"webp"}
-    assert len(visible(tmp_path / "out")) == 10 and pixels(tmp_path / "out/02.webp").shape[:2] == (15, 20)
+    assert {name.rpartition(".")[2] for name in visible(tmp_path / "out")} == {"webp", "csv"}
+    assert len(visible(tmp_path / "out")) == 11 and pixels(tmp_path / "out/02.webp").shape[:2] == (15, 20)
 
 
 def test_another_kind_or_method_is_refused(client, images, ready, tmp_path):

@@ -136,7 +136,7 @@ def test_unclear_masks_stop_a_run_before_any_work(client, images, masks, store):
 @pytest.mark.parametrize("save", [npy, lambda values: encoded(values.astype(np.float32), "TIFF")])
 def test_a_maps_scale_and_offset_do_not_matter(save, scale, offset):
     levels = cv2.normalize(blobs(0, (30, 40)), None, 0, 255, cv2.NORM_MINMAX)
-    assert np.array_equal(decode_map(save(levels / 255 * scale + offset)), levels)
+    assert np.array_equal(decode_map(save(levels / 255 * scale + offset), logits=False), levels)
 
 
 def test_arrays_that_are_no_maps(client, masks, tmp_path):

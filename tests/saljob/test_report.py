@@ -67,7 +67,7 @@ def test_the_page(open_page, report):
     assert "same 10 images" in page.inner_text("#scores")
     best = page.locator("#scores table").first.locator("td.best").all_inner_texts()
     assert any(text.startswith(f"{min(each['mae'] for each in scores.values()):.3f} ±") for text in best)
-    assert page.locator("#curves img").count() == 4 and page.locator("#time tr").count() == 2
+    assert page.locator("#curves img").count() == 6 and page.locator("#time tr").count() == 2
     assert page.locator("#gallery img").count() == 10 * 5
     assert "Best cases" in page.inner_text("#gallery") and "Worst cases" in page.inner_text("#gallery")
     assert "the file is empty" in page.inner_text("#failures")
@@ -114,6 +114,9 @@ def test_without_masks_and_over_an_earlier_report(client, open_page, images, mas
     )
     page = open_page(images / "report")
     assert page.locator("#scores").count() == 0 and page.locator("#gallery img").count() == 6 * 2
+    assert page.locator("section").first.get_attribute("id") == "confidence"
+    lowest = min(saljob.table(store), key=lambda row: row["confidence"])
+    assert page.inner_text("#gallery").split("Least confident")[1].split()[0] == lowest["image"]
     assert "ms" in page.inner_text("#time") and "<i>bad.jpg" in page.inner_text("#failures")
     assert not (images / "report/per_image.csv").exists()
 

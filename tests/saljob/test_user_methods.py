@@ -9,7 +9,7 @@ import pytest
 
 import saliency_lib
 import saljob
-from tests.support import counts, put, stored
+from tests.support import counts, pixels, put, stored
 from tests.user_methods import red
 
 WAYS = {
@@ -48,7 +48,7 @@ def test_force(run, store):
     assert stored(store, "ft") == maps
 
 
-def test_the_very_callable_runs_or_is_refused(run, store, tmp_path, monkeypatch):
+def test_the_very_callable_runs(run, images, store, tmp_path, monkeypatch):
     code = """
 import functools
 def inverted(function): return functools.wraps(function)(lambda rgb: 1 - function(rgb))
@@ -60,12 +60,23 @@ other = inverted(plain)
     assert list(run(module.other)["methods"]) == ["decorated:other"]
     assert np.all(saljob.open(store)["decorated:other"]["00.png"] == 255)
     patched = module.inverted(module.plain)
-    for method in (module.inverted(red), functools.partial(red, gain=0.5), patched):
-        with pytest.raises(saljob.SaljobError, match="top-level function"):
-            run(method)
     module.plain = patched
-    with pytest.raises(saljob.SaljobError, match="top-level function"):
-        run(patched)
+    red_levels = pixels(images / "00.png")[..., 0]
+    expected = {module.inverted(red): 255 - red_levels, functools.partial(red, gain=0.0): 0, patched: 255}
+    for method, levels in expected.items():
+        (label,) = run(method)["methods"]
+        assert np.all(saljob.open(store)[label]["00.png"] == levels)
+
+
+def test_a_function_from_a_notebook_is_made_again_when_it_changes(run, store):
+    def defined(level):
+        notebook = {"__name__": "__main__", "np": np, "LEVEL": level}
+        exec("def flat(rgb): return np.full(rgb.shape[:2], LEVEL / 255)", notebook)
+        return notebook["flat"]
+
+    for level, expected in ((10, (6, 0, 0)), (10, (0, 6, 0)), (20, (6, 0, 0))):
+        assert counts(run(defined(level)), "__main__:flat") == expected
+        assert saljob.open(store)["__main__:flat"]["00.png"].max() == level
 
 
 def test_annotations_may_name_what_only_type_checkers_import(run, tmp_path):
@@ -87,3 +98,16 @@ class Class:
 def test_public_signatures_can_be_inspected(package):
     for function in filter(inspect.isfunction, (getattr(package, name) for name in package.__all__)):
         assert inspect.signature(function).parameters
+
+
+def test_a_code_stays_text_and_a_long_value_is_no_file_name(run, store, tmp_path):
+    code = b"""
+class Model:
+    def __init__(self, code, path): assert code == '007'
+    def __call__(self, rgb): return rgb[..., 0] / 255
+"""
+    put(tmp_path / "coded.py", code)
+    for expected in ((6, 0, 0), (0, 6, 0)):
+        summary = run("coded:Model", parameters={"code": "007", "path": "/long" * 80})
+        assert counts(summary, label := next(iter(summary["methods"]))) == expected
+    assert list(saljob.open(store)) == [label] and not saljob.export(store, "out", label)["failures"]

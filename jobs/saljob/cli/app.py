@@ -16,10 +16,37 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 import saljob
+from saljob.cli.options import (
+    MASKS_HELP,
+    Column,
+    Digits,
+    FigureWidth,
+    GroupBy,
+    Id,
+    Images,
+    Json,
+    LatexNames,
+    Logits,
+    MaskLevel,
+    MasksOn,
+    Matte,
+    ObjectLabels,
+    Only,
+    Ours,
+    Photos,
+    Pooled,
+    Report,
+    Scheduler,
+    Scores,
+    Show,
+    Store,
+    Threshold,
+    Workers,
+)
 from saljob.engine.processes import occupy_standard_streams
 from saljob.errors import RESUMES, sentence_and_traceback, system_errors_explained
 from saljob.methods.listing import method_lines
-from saljob.report.table import checked_scores
+from saljob.report.notebook import Result
 
 SOME_FAILED, CANNOT_START, INTERRUPTED = 1, 2, 130
 
@@ -30,51 +57,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-# Typer does not look inside a `type` statement, so these aliases are plain assignments.
-Images = Annotated[
-    str, Argument(metavar="IMAGES", help="A folder, an archive, a list or a table of images; a path or URL.")
-]
-Store = Annotated[str, Argument(metavar="STORE", help="A store, as a path or URL.")]
-Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
-Workers = Annotated[int | None, Option(metavar="N", help="Local workers. [default: the usable cores]")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A running Dask scheduler, or its file.")]
-Report = Annotated[str | None, Option(metavar="DIR", help="Write an HTML report, tables and figures here.")]
-Photos = Annotated[str | None, Option(metavar="DIR", help="The photos. [default: where the store says]")]
-Scores = Annotated[
-    list[str] | None, Option("--score", "--scores", metavar="NAME,...", help="Those that tables give.")
-]
-Show = Annotated[list[str] | None, Option(metavar="IMAGE", help="A row of the qualitative figure. Repeats.")]
-_MASKS_HELP = (
-    "Ground truth: a folder, or a table's column. With {set} in it, or repeated with names: several data sets."
-)
-Threshold = Annotated[
-    int | None,
-    Option(metavar="LEVEL", help="Object is above this. [default: a half for networks, else Otsu's]"),
-]
-Matte = Annotated[bool, Option("--matte", help="Take the maps for probabilities, as a network's are.")]
-MaskLevel = Annotated[
-    int | None,
-    Option(metavar="LEVEL", min=0, max=254, help="A mask is object above this. [default: by the masks]"),
-]
-ObjectLabels = Annotated[
-    str | None, Option(metavar="N,N...", help="A mask is object where it has these values.")
-]
-MasksOn = Annotated[
-    str | None,
-    Option(metavar="upright|stored", help="How masks lie on photos that EXIF turns. [default: by the photo]"),
-]
-Logits = Annotated[
-    bool | None, Option(help="Whether maps with values outside [0, 1] are logits.", show_default=False)
-]
-Column = Annotated[
-    str | None, Option(metavar="NAME", help="A table's paths, URLs or bytes. [default: the one that fits]")
-]
-Id = Annotated[str | None, Option(metavar="NAME", help="A table's column that names the images.")]
-Only = Annotated[
-    str | None,
-    Option(metavar="FILE", help="Take only these: a list of names, or a table with an image column."),
-]
 
 
 class _EachOptionOnce(TyperCommand):
@@ -116,7 +98,7 @@ def run(
         ),
     ] = None,
     out: Annotated[str, Option(metavar="STORE", help="The store, as a path or URL.")] = "saliency.zarr",
-    masks: Annotated[list[str] | None, Option(metavar="[NAME=]DIR", help=_MASKS_HELP)] = None,
+    masks: Annotated[list[str] | None, Option(metavar="[NAME=]DIR", help=MASKS_HELP)] = None,
     column: Column = None,
     id: Id = None,
     only: Only = None,
@@ -132,6 +114,12 @@ def run(
     report: Report = None,
     scores: Scores = None,
     show: Show = None,
+    group_by: GroupBy = None,
+    pooled: Pooled = False,
+    ours: Ours = None,
+    digits: Digits = None,
+    latex_names: LatexNames = False,
+    figure_width: FigureWidth = None,
     mask_level: MaskLevel = None,
     object_labels: ObjectLabels = None,
     masks_on: MasksOn = None,
@@ -161,15 +149,21 @@ def run(
 @command("eval")
 def evaluate(
     sources: Annotated[
-        list[str], Argument(metavar="[NAME=]SOURCE...", help="Stores, and folders of any tool's maps.")
+        list[str], Argument(metavar="[NAME=]SOURCE...", help="Stores, and folders of maps; {method} is each.")
     ],
-    masks: Annotated[list[str], Option(metavar="[NAME=]DIR", help=_MASKS_HELP)],
+    masks: Annotated[list[str], Option(metavar="[NAME=]DIR", help=MASKS_HELP)],
     images: Annotated[
         list[str] | None, Option(metavar="[NAME=]DIR", help="The photos. [default: where a store says]")
     ] = None,
     report: Report = None,
     scores: Scores = None,
     show: Show = None,
+    group_by: GroupBy = None,
+    pooled: Pooled = False,
+    ours: Ours = None,
+    digits: Digits = None,
+    latex_names: LatexNames = False,
+    figure_width: FigureWidth = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     mask_level: MaskLevel = None,
@@ -327,10 +321,8 @@ def _carry_out(name: str, as_json: bool, **options: Any) -> None:
         with system_errors_explained():
             if as_json:
                 print(json.dumps(summary))
-            elif None in sets:
-                terminal.show_summary(summary, checked_scores(options.get("scores")))
             else:
-                terminal.show_sets(sets, checked_scores(options.get("scores")))
+                terminal.show_result(summary if isinstance(summary, Result) else Result(summary))
             sys.stdout.flush()
         for data_set, each in sets.items():
             terminal.show_problems(each, messages.shown, f"{data_set}: " if data_set else "")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from saljob.methods.method import spelled
-from saljob.report.table import SCORES_OF_SETS
+from saljob.report.notebook import Result
 from saljob.report.table import Table as ScoreTable
 from saljob.summary import (
     LISTED_FAILURES,
@@ -91,19 +91,22 @@ def progress_display() -> Iterator[Callable[[int, int], None]]:
             bar.stop()
 
 
-def show_sets(sets: dict[str, Summary], scores: list[str]) -> None:
-    """Each set's counts, and then one table of their scores."""
-    for name, summary in sets.items():
+def show_result(result: Result) -> None:
+    """Print each set's counts, and then the tables of scores."""
+    tables = result.tables(_SCORES)
+    if "sets" not in result:
+        show_summary(cast(Summary, result), list(result.scores), result.digits)
+    for name, summary in result.get("sets", {}).items():
         if any("computed" in method or "to_compute" in method for method in summary["methods"].values()):
             print(printable(f"{name}:"))
             show_summary(summary, None)
-    table = ScoreTable(sets, scores or SCORES_OF_SETS)
-    if any(table.images.values()):
-        _print(_rendered(table))
+    for table in tables["sets" not in result :]:
+        if any(table.images.values()):
+            _print(_rendered(table))
 
 
-def show_summary(summary: Summary, scores: list[str] | None) -> None:
-    """With these scores, or else the usual ones; with None, without any."""
+def show_summary(summary: Summary, scores: list[str] | None, digits: int | None = None) -> None:
+    """Print it with these scores, or else the usual ones; with None, without any."""
     methods = summary["methods"]
     counts = [name for name in _COUNTS if any(name in method for method in methods.values())]
     table = _table(counts)
@@ -121,7 +124,9 @@ def show_summary(summary: Summary, scores: list[str] | None) -> None:
     for (masks, _), scored in by_masks.items():
         if masks:
             print(printable(f"Against the masks in {masks}:"))
-        _print(_rendered(ScoreTable({"": Summary(methods=scored, failures=[])}, scores or _SCORES), scored))
+        _print(
+            _rendered(ScoreTable({"": Summary(methods=scored, failures=[])}, scores or _SCORES, digits), scored)
+        )
     for label, method in methods.items():
         if "parameters" in method:
             settings = ", ".join(f"{name}={spelled(value)}" for name, value in method["parameters"].items())

@@ -28,6 +28,16 @@ class Url(NamedTuple):
         return urls.bare(self.text)
 
 
+class Held(NamedTuple):
+    """A file's bytes, which were given in Python."""
+
+    name: str
+    data: bytes
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 class Elsewhere(NamedTuple):
     """A file, with the folder that its name starts from."""
 

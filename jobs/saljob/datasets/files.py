@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from saljob.datasets.addresses import Cell, Elsewhere, Url, Validator, bytes_in
+from saljob.datasets.addresses import Cell, Elsewhere, Held, Url, Validator, bytes_in
 from saljob.datasets.dataset import Reader
 from saljob.datasets.members import Member
 from saljob.datasets.raster import check_header
@@ -17,7 +17,7 @@ from saljob.storage.folder import Folder
 if TYPE_CHECKING:
     from saljob.storage.web import Download
 
-type Address = str | Member | Elsewhere | Url | Cell | bytes  # a plain text is a name below the folder
+type Address = str | Member | Elsewhere | Url | Cell | Held | None  # a plain text is a name below the folder
 
 _LARGE_FILE = 64 << 20
 _LONGEST_SPAN, _LONGEST_GAP = 32 << 20, 1 << 20  # of one request to an archive in a bucket
@@ -116,7 +116,7 @@ class FileReader[T](Reader[T]):
                     return self.bytes_of(address._replace(validator=None))
                 self.validators[address.key] = Validator(found.etag, found.modified, digest(found.data))
                 return found.data
-        return bytes_in(address)
+        return bytes_in(address and address.data)
 
     def _downloaded(self, url: Url) -> Download:
         if (fetching := self._fetching.pop(url, None)) is None:

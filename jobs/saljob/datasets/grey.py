@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_lib.arrays import Bytes, sigmoid
+from saliency_lib.arrays import Bytes, sigmoid, to_bytes
 from saliency_lib.pictures.picture import as_rgb, colours_of, dimmed
 from saliency_lib.pictures.raster import Raster
 from saljob.datasets.raster import read_array
@@ -32,8 +32,10 @@ def decode_map(data: bytes, logits: bool | None = None) -> Bytes:
     if logits and values.dtype.kind == "f" and not 0 <= low <= high <= 1:
         values = sigmoid(values.astype(np.float32))
         low, high = float(values.min()), float(values.max())
-    if values.dtype == np.uint8:  # by a whole factor, which changes no score but keeps levels through resizing
-        return values * np.uint8(255 // high) if low < high < 128 else values
+    if values.dtype == np.uint8:
+        return values * np.uint8(255) if high == 1 else values
+    if values.dtype.kind == "f" and low >= 0 and 0.5 <= high <= 1:  # mBA and SAD take probabilities as they are
+        return to_bytes(values.astype(np.float32))
     return np.rint((values - np.float64(low)) * (255 / (high - low) if high > low else 0)).astype(np.uint8)
 
 

@@ -14,9 +14,10 @@ from saljob.errors import BadImage, SaljobError
 
 HALF = 128
 _LAST_CLASS = 20  # VOC's; PASCAL-S's faintest grade is 21
-_GRADED_SHARE = 0.2  # of a set's masks show grades, if it has any; in PASCAL-S nearly half do
+_GRADED_SHARE = 0.2  # of a set's masks with grey also have white, if grey is a grade; in PASCAL-S, over half
 _INVERTED, _PERHAPS_INVERTED = 0.97, 0.75  # of a mask's border is object
 _INVERTED_SHARE = 0.1
+GRADES, LABELS, BINARY = "grades", "labels", "black and white"
 _ADVICE = "so what is object is unclear; name its values with --object-labels, or give --mask-level"
 
 
@@ -27,7 +28,7 @@ class Meaning:
     level: int | None = None
     labels: tuple[int, ...] = ()
     drawn_on: str | None = None  # the "upright" photo or its "stored" pixels, if the user has said
-    is_graded: bool = False  # grey is a degree, and not a label
+    kind: str = BINARY
 
     @property
     def is_given(self) -> bool:
@@ -37,9 +38,11 @@ class Meaning:
     def rule(self) -> str:
         if self.labels:
             return f"object where the value is {' or '.join(map(str, self.labels))}"
-        if self.level is not None or self.is_graded:
-            return f"grades, with object above {HALF if self.level is None else self.level}"
-        return "labels on black, with object wherever it is not black"
+        if self.level is not None:
+            return f"object above {self.level}"
+        return (
+            f"{self.kind}, with object {'wherever it is not black' if self.kind == LABELS else f'above {HALF}'}"
+        )
 
     def alpha_of(self, mask: Mask) -> Bytes:
         """Give levels that are above `HALF` on the object, and soft where the mask is a matte."""
@@ -55,14 +58,16 @@ class Meaning:
         return alpha
 
     def _read(self, mask: Mask) -> Bytes:
-        is_degree = mask.is_grey and mask.top > 1 and (self.is_graded or _is_black_and_white(mask))
+        is_degree = mask.is_grey and mask.top > 1 and (self.kind == GRADES or _is_black_and_white(mask))
         return mask.values if is_degree else mask.not_black()
 
     def _disagreement(self, mask: Mask) -> str | None:
-        if self.is_graded and mask.is_grey and 1 < mask.top <= _LAST_CLASS and not mask.is_soft:
+        if self.kind == GRADES and mask.is_grey and 1 < mask.top <= _LAST_CLASS and not mask.is_soft:
             return f"the labels {_listed(mask.areas)}, where the other masks have grades"
-        if not self.is_graded and _has_grades(mask) and not mask.is_soft:
-            return f"the grades {_listed(mask.areas)}, where the other masks have labels"
+        if self.kind != GRADES and _has_grades(mask) and not mask.is_soft:
+            return f"the grades {_listed(mask.areas)}, where the other masks are {self.kind}"
+        if self.kind == BINARY and _is_dim(mask):
+            return f"the values {_listed(mask.areas)}, where the other masks are {self.kind}"
         return None
 
 
@@ -72,10 +77,16 @@ def meaning_of(masks: Sequence[Mask], where: object) -> Meaning:
     problems = list(filter(None, map(_unclear, masks)))
     if 2 * len(problems) > len(masks):
         raise SaljobError(f"the masks in {where} have {problems[0]}, {_ADVICE}")
-    # A mask that is black and white reads the same under both rules, and so has no say.
     graded = sum(_has_grades(mask) and not _unclear(mask) for mask in masks)
-    dim = sum(mask.is_grey and mask.top > 1 and not _reaches_white(mask) for mask in masks)
-    meaning = Meaning(is_graded=graded > _GRADED_SHARE * (graded + dim))
+    dim = sum(map(_is_dim, masks))
+    white = sum(mask.is_grey and _is_black_and_white(mask) for mask in masks)
+    meaning = Meaning(
+        kind=GRADES
+        if graded > _GRADED_SHARE * (graded + dim)
+        else BINARY
+        if 2 * white >= len(masks)
+        else LABELS
+    )
     borders = [_object_on_border(meaning._read(mask)) for mask in masks if not _unclear(mask)]
     inverted = sum(border > _PERHAPS_INVERTED for border in borders)
     if inverted >= max(min(2, len(borders)), _INVERTED_SHARE * len(borders), 1):
@@ -112,6 +123,11 @@ def _unclear(mask: Mask) -> str | None:
 
 def _reaches_white(mask: Mask) -> bool:
     return mask.top >= WHITE - NOISE if mask.is_soft or len(mask.areas) <= 2 else mask.top == WHITE
+
+
+def _is_dim(mask: Mask) -> bool:
+    """Tell whether it has grey and no white, so that its values may be either labels or grades."""
+    return mask.is_grey and mask.top > 1 and not _reaches_white(mask)
 
 
 def _is_black_and_white(mask: Mask) -> bool:

@@ -39,7 +39,7 @@ class MaskFiles(FileReader[Bools]):
         try:
             return self.meaning.alpha_of(self.decoded(address))
         except (BadImage, OSError, MemoryError) as error:
-            raise BadImage(f"mask{_called(address)}: {explain(error)}") from None
+            raise BadImage(f"mask {address}: {explain(error)}") from None
 
     def decoded(self, address: Any) -> Mask:
         return decode_mask(self.bytes_of(address), by_index=bool(self.meaning.labels))
@@ -157,7 +157,3 @@ def _decoded(reader: MaskFiles, addresses: Objects) -> Iterator[Mask]:
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         for some in batched(addresses, _AT_ONCE, strict=False):
             yield from filter(None, threads.map(decoded, some))
-
-
-def _called(address: Any) -> str:
-    return "" if isinstance(address, bytes) else f" {address}"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from saljob.errors import SaljobError
@@ -12,14 +12,20 @@ from saljob.storage.location import archive_of, file_at, folder_at, text_of
 if TYPE_CHECKING:
     from saljob.datasets.archives import Archives
 
-SET = "{set}"
+SET, METHOD = "{set}", "{method}"
 type Places = Location | Sequence[Location] | Mapping[str, Location]
 
 
 def split_name(given: str) -> tuple[str | None, str]:
-    """NAME and PATH of `NAME=PATH`. A path that is there, or starts with "./", is only a path."""
-    found = re.fullmatch(r"([^/\[=]+)=(.+)", given, re.DOTALL)
-    return (found[1], found[2]) if found and not os.path.lexists(given.partition("/")[0]) else (None, given)
+    """Give NAME and PATH of `NAME=PATH`. A name may hold a slash, unless it starts with a path that exists."""
+    found = re.fullmatch(r"([^/\[=][^\[=]*)=(.+)", given, re.DOTALL)
+    if (
+        not found
+        or os.path.lexists(given.partition("/")[0])
+        or re.search(r"://|^~/|\{(set|method)\}", found[1])
+    ):
+        return None, given
+    return found[1], found[2]
 
 
 def named(places: Places) -> list[tuple[str | None, str]]:
@@ -34,7 +40,9 @@ def sets_of(places: Places, option: str) -> dict[str | None, str]:
     sets: dict[str | None, str] = {}
     for name, place in (given := named(places)):
         if SET in place and name is None:
-            found: dict[str | None, str] = {each: place.replace(SET, each) for each in _names_matching(place)}
+            found: dict[str | None, str] = {
+                each: place.replace(SET, each) for each in names_matching(place, SET)
+            }
         elif name is None and len(given) > 1:
             raise SaljobError(
                 f"{option} is given more than once; name each data set, as in {option} NAME={place}"
@@ -76,14 +84,34 @@ def _archives() -> Archives:
     return Archives()
 
 
-def _names_matching(template: str) -> list[str]:
-    before, _, after = template.partition(SET)
-    parent, slash, start = before.rpartition("/")
-    folder = folder_at(parent + slash or ".")
-    pattern = re.compile(
-        f"{re.escape(start)}([^.].*){re.escape(after.partition('/')[0])}".replace(re.escape(SET), ".+")
-    )
-    names = sorted(found[1] for found in map(pattern.fullmatch, _children(folder)) if found)
-    if not (names := [name for name in names if exists(template.replace(SET, name))]):
+def names_matching(template: str, wanted: str) -> list[str]:
+    """Give what the placeholder `wanted` stands for in the paths that exist, whatever the other stands for."""
+    fillings = _matches(template)
+    if wanted == METHOD:  # a README beside the folders is no method
+        fillings = (found for found in fillings if not _is_plain_file(template, found))
+    if not (names := sorted({found[wanted] for found in fillings})):
         raise SaljobError(f"{template} matches nothing")
     return names
+
+
+def _is_plain_file(template: str, filling: dict[str, str]) -> bool:
+    path = folder_at(template.replace(METHOD, filling[METHOD]).replace(SET, filling.get(SET, "")))
+    return bool(file_at(path)) and not archive_of(path)
+
+
+def _matches(template: str) -> Iterator[dict[str, str]]:
+    """Give each way to fill in the placeholders, from the left."""
+    if not (first := re.search(r"\{(set|method)\}", template)):
+        yield from [{}] if exists(template) else []
+        return
+    parent, slash, start = template[: first.start()].rpartition("/")
+    rest = (
+        re.escape(template[first.end() :].partition("/")[0])
+        .replace(re.escape(SET), ".+")
+        .replace(re.escape(METHOD), ".+")
+    )
+    pattern = re.compile(f"{re.escape(start)}([^.].*){rest}")
+    for name in {
+        found[1] for found in map(pattern.fullmatch, _children(folder_at(parent + slash or "."))) if found
+    }:
+        yield from ({first[0]: name} | others for others in _matches(template.replace(first[0], name)))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import partial
 from itertools import product, starmap
 from typing import Any, NamedTuple
 
@@ -23,10 +24,7 @@ from saljob.methods.source import code_of
 from saljob.summary import in_sweep_order
 
 type Given = str | os.PathLike[str] | Callable[..., Any]
-_NOT_IMPORTABLE = (
-    "workers import a method by name, so it must be a top-level function of another module, "
-    "with any decorator applied there"
-)
+_SENT = "__main__"  # the module of a function that cannot be imported, and so is sent to the workers
 
 
 @dataclass(frozen=True)
@@ -54,10 +52,10 @@ def choose(
     if not requests:
         raise SaljobError("choose at least one method")
     names = list(dict.fromkeys(request.name for request in requests))
-    plain = {name: _named(name, names, runtime) for name in names}
-    for each in filter(callable, (each for _, each in pairs)):
-        if getattr(plain[_name_of(each)], "code", code_of(each)) != code_of(each):
-            raise SaljobError(_NOT_IMPORTABLE)
+    functions = {_name_of(each): each for _, each in pairs if callable(each)}
+    if any(functions[_name_of(each)] is not each for _, each in pairs if callable(each)):
+        raise SaljobError("two different functions have one name; give each a name of its own")
+    plain = {name: _named(name, names, runtime, functions.get(name)) for name in names}
     if runtime.device == "cuda" and not any(isinstance(method, NetworkMethod) for method in plain.values()):
         raise SaljobError("--device cuda is for net, net_large and ONNX models, and none of them is chosen")
     values = _values_by_method(settings, list(plain.values()))
@@ -140,6 +138,7 @@ def _sweep(method: Method, values: dict[str, Any]) -> list[Method]:
 
 
 def _name_of(method: Given) -> str:
+    """Give a function's `module:name`, by which workers may import it; or else its own name alone."""
     if isinstance(method, str | os.PathLike):
         return os.fspath(method)
     module = getattr(method, "__module__", "__main__")
@@ -149,12 +148,12 @@ def _name_of(method: Given) -> str:
     with suppress(AttributeError, ImportError, ValueError):
         names = [name] if module != "__main__" and pkgutil.resolve_name(f"{module}:{name}") == method else names
     if module == "__main__" or not names:
-        raise SaljobError(_NOT_IMPORTABLE)
+        return f"{_SENT}:{getattr(method, '__name__', type(method).__name__).strip('<>')}"
     return names[0] if module == "saliency_lib" else f"{module}:{names[0]}"
 
 
 def _parsed(value: Any, default: Any) -> Any:
-    """Read text as a number, true, false or null, unless the parameter itself is text. A code such as 007 stays."""
+    """Read text as a number, true, false or null, unless the parameter is text. A code such as 007 stays."""
     if isinstance(value, str) and not isinstance(default, str):
         for parse in (
             (json.loads, float) if default is not None or re.fullmatch(r"[-+]?\.\d+", value) else (json.loads,)
@@ -164,7 +163,7 @@ def _parsed(value: Any, default: Any) -> Any:
     return value
 
 
-def _named(name: str, among: list[str], runtime: Runtime) -> Method:
+def _named(name: str, among: list[str], runtime: Runtime, function: Callable[..., Any] | None) -> Method:
     on_gpu = runtime.device == "cuda"
     if name in METHODS:
         return (
@@ -179,7 +178,12 @@ def _named(name: str, among: list[str], runtime: Runtime) -> Method:
         is_unique = [*map(os.path.basename, among)].count(file) == 1
         return OnnxModel.named(file if is_unique else name, os.path.expanduser(name), on_gpu)
     if ":" in name:
-        return UserFunction.named(name, runtime.seconds, runtime.gigabytes)
+        named = partial(UserFunction.named, name, runtime.seconds, runtime.gigabytes)
+        if function and name.startswith(f"{_SENT}:"):
+            return named(function)
+        imported = named()
+        # A module's name may have been bound to something else since it was imported.
+        return named(function) if function and imported.code != code_of(function) else imported
     guess = "".join(f" (did you mean {close}?)" for close in get_close_matches(name.lower(), METHODS, n=1))
     raise SaljobError(
         f"unknown method {name!r}{guess}; choose from {', '.join(METHODS)}, all, MODEL.onnx or module:function"

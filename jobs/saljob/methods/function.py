@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -22,21 +23,26 @@ class UserFunction(Method):
 
     code: str  # what the name leads to in a fresh process
     homes: tuple[str, ...]  # its module's file, or its package's folders
+    pickled: bytes | None  # the function itself, if it cannot be imported, as one from a notebook
     search: str  # where to import it from, if the import path does not have it
     seconds: float
     gigabytes: float | None
     takes_sharp: bool  # as a parameter of its own, which then means what its author meant
 
     @classmethod
-    def named(cls, name: str, seconds: float = 120, gigabytes: float | None = None) -> UserFunction:
-        sandbox = Sandbox(name, search := os.getcwd())
+    def named(
+        cls, name: str, seconds: float = 120, gigabytes: float | None = None, function: Any = None
+    ) -> UserFunction:
+        """Import it by its name, unless the `function` is given."""
+        pickled = None if function is None else _pickled(name, function)
+        sandbox = Sandbox(name, search := os.getcwd(), pickled)
         sandbox.close()
         found = {
             "version": sandbox.version,
             "defaults": {"sharp": False} | sandbox.defaults,
             "code": sandbox.code,
         }
-        found |= {"takes_sharp": "sharp" in sandbox.defaults, "homes": sandbox.homes}
+        found |= {"takes_sharp": "sharp" in sandbox.defaults, "homes": sandbox.homes, "pickled": pickled}
         return cls(name=name, search=search, seconds=seconds, gigabytes=gigabytes, **found)  # type: ignore[arg-type]
 
     @property
@@ -68,7 +74,7 @@ class UserFunction(Method):
     def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         def start() -> Sandbox:
             own = {name: value for name, value in self.changes.items() if name != "sharp" or self.takes_sharp}
-            sandbox = Sandbox(self.name, self.search, own)
+            sandbox = Sandbox(self.name, self.search, self.pickled, own)
             cleanup.callback(sandbox.close)
             if sandbox.version != self.version:
                 raise SaljobError(f"has other source code for the method {self.name} than the driver")
@@ -90,3 +96,17 @@ class UserFunction(Method):
 
         idle = [start()]
         return make_map
+
+
+def _pickled(name: str, function: Any) -> bytes:
+    """Pickle the function's own code: a reference to its module would lead to what the file defines."""
+    import cloudpickle
+
+    module = sys.modules[name.partition(":")[0]]
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(function)
+    except Exception as error:  # pickling runs the user's code
+        raise SaljobError(f"{name} cannot be sent to the workers ({error}); define it in a module") from None
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)

@@ -26,12 +26,13 @@ _ROUNDING = 1e-3
 def serve(name: str, search: str, connection: Connection) -> None:
     """Each answer is a result and None, or None and a problem with its traceback.
 
-    The first describes the method. The first request has its parameters, and every later one a picture.
+    The first request is the pickled method, or None to import it; the second has its parameters, and every
+    later one a picture.
     """
     try:
         sys.path.append(search)
         watch = FileWatch()
-        method, version, sources, homes = load(name)
+        method, version, sources, homes = load(name, connection.recv())
         defaults = defaults_of(method)
         connection.send(((version, defaults, code_of(method), homes), None))
         parameters = connection.recv()

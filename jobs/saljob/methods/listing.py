@@ -16,5 +16,5 @@ def method_lines() -> Iterator[str]:
             paper = "" if printed is None else f" (printed: {spelled(printed)})"
             yield f"    {assignment:<24}{setting.metadata['meaning']}{paper}"
     yield "\n`all` is every method but refine and net_large. package.module:function is a function of your own."
-    yield "MODEL.onnx is any such network; its parameters are side, mean, deviation, output, channel, logits and sharp."
+    yield "MODEL.onnx is any such network, with side, mean, deviation, output, channel, logits and sharp."
     yield "OMRON is reported to have patented manifold-ranking saliency, which dsp, dsps, refine and mr use."

@@ -15,7 +15,7 @@ _NESTED_U = {2: 14, 4: 6, 8: 3}
 
 
 class Family(NamedTuple):
-    name: str
+    known_by: str
     side: int
     mean: tuple[float, ...]
     deviation: tuple[float, ...]
@@ -23,7 +23,7 @@ class Family(NamedTuple):
 
 
 def load_model(path: str) -> onnx.ModelProto:
-    """Load it with its external data, which may be links, as in Hugging Face's cache. ONNX itself refuses those."""
+    """Load it with its external data, which ONNX itself refuses if it is a link, as in Hugging Face's cache."""
     model = onnx.load(path, load_external_data=False)
     for tensor in filter(uses_external_data, _tensors_in(model)):
         info = ExternalDataInfo(tensor)
@@ -46,13 +46,17 @@ def family_of(model: onnx.ModelProto, file: str) -> Family | None:
     names = " ".join(each.name for each in (*model.graph.node, *model.graph.initializer))
     if all(dilations[dilation] == count for dilation, count in _NESTED_U.items()):
         if all(max(each.get("strides", [1])) == 1 for each in convolutions):
-            return Family("U²-Net", 320, IMAGENET_MEAN, IMAGENET_DEVIATION)
+            return Family("U²-Net's layers", 320, IMAGENET_MEAN, IMAGENET_DEVIATION)
         # IS-Net starts with a stride. Its models for photos and for anime have one graph, but not one feed.
-        return Family("IS-Net", 1024, (0.5,), (1,)) if "isnet-general-use" in file.lower() else None
+        return (
+            Family("IS-Net's layers and its name", 1024, (0.5,), (1,))
+            if "isnet-general-use" in file.lower()
+            else None
+        )
     if "squeeze_module" in names and "decoder_block" in names:
-        return Family("BiRefNet", 1024, IMAGENET_MEAN, IMAGENET_DEVIATION, len(model.graph.output) - 1)
+        return Family("BiRefNet's layers", 1024, IMAGENET_MEAN, IMAGENET_DEVIATION, len(model.graph.output) - 1)
     if "lr_branch" in names and "hr_branch" in names:
-        return Family("MODNet", 512, (0.5,), (0.5,), len(model.graph.output) - 1)
+        return Family("MODNet's layers", 512, (0.5,), (0.5,), len(model.graph.output) - 1)
     return None
 
 

@@ -65,7 +65,7 @@ class OnnxModel(NetworkMethod):
             on_gpu=on_gpu,
             path=path,
             content=digest(data),
-            family=family and family.name,
+            family=family and family.known_by,
             layout=layout,
             outputs=outputs,
             bytes_per_pixel=bytes_per_pixel,
@@ -81,9 +81,10 @@ class OnnxModel(NetworkMethod):
     @property
     def remark(self) -> str:
         feed, values = self._feed, self.defaults | self.changes
+        known = f", known by {self.family}" if self.family else ""
         channel = f", channel {feed.channel}" if self.outputs[feed.output].shape[0] > 1 else ""
         return (
-            f"Feeding {self.label}{f' by {self.family}' if self.family else ''}: {feed.shape[1]}×{feed.shape[0]} "
+            f"Feeding {self.label}{known}: {feed.shape[1]}×{feed.shape[0]} "
             f"pixels, mean {values['mean']}, deviation {values['deviation']}; its map is output {feed.output} "
             f"({self.outputs[feed.output].name}){channel}, as {'logits' if feed.logits else 'probabilities'}."
         )
@@ -169,7 +170,7 @@ def _sized(layout: Feed, side: int) -> Feed:
 
 
 def _trial(session: Any, layout: Feed) -> tuple[dict[int, Output], float]:
-    """Run it on coloured blocks. Gives the outputs that could be maps, and the memory that it took per pixel."""
+    """Run it on coloured blocks. Gives the outputs that could be maps, and its memory per pixel."""
     feed = replace(_sized(layout, _TRIAL_SIDE), mean=IMAGENET_MEAN, deviation=IMAGENET_DEVIATION)
     rows, columns = np.indices(feed.shape) * 4 // np.reshape(feed.shape, (2, 1, 1))
     corners = (4 * rows + columns)[..., None] >> np.arange(3) & 1

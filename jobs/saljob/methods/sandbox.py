@@ -36,8 +36,10 @@ class Sandbox:
     Without `parameters` it only describes the method, and makes no instance of a class.
     """
 
-    def __init__(self, name: str, search: str, parameters: dict[str, Any] | None = None) -> None:
-        self._name, self._search, self._parameters = name, search, parameters
+    def __init__(
+        self, name: str, search: str, pickled: bytes | None, parameters: dict[str, Any] | None = None
+    ) -> None:
+        self._name, self._search, self._pickled, self._parameters = name, search, pickled, parameters
         self.version, self.defaults, self.code, self.homes = self._start()
 
     def __call__(self, rgb: Any, limits: Limits) -> Any:
@@ -54,6 +56,8 @@ class Sandbox:
         self._child = Child("saljob.methods.host", self._name, self._search)
         self._connection, self._process = self._child.connection, self._child.process
         try:
+            with suppress(OSError):  # waiting for its answer will tell why it has ended
+                self._connection.send(self._pickled)
             description = self._answer(Limits(_IMPORT_SECONDS))
             if self._parameters is not None:
                 self._connection.send(self._parameters)

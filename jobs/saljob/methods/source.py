@@ -1,6 +1,7 @@
 """Loading a user's method, and hashing the code that it is made of."""
 
 import ast
+import pickle
 import pkgutil
 import site
 import sys
@@ -24,13 +25,13 @@ class Loaded(NamedTuple):
     homes: tuple[str, ...]  # of its own package
 
 
-def load(name: str) -> Loaded:
+def load(name: str, pickled: bytes | None) -> Loaded:
     _ignore_cached_bytecode()
     before = set(sys.modules)
-    function = pkgutil.resolve_name(name)
+    function = pickle.loads(pickled) if pickled else pkgutil.resolve_name(name)
     if not callable(function):
         raise TypeError("it is neither a function nor a class")
-    module = name.partition(":")[0]
+    module = "" if pickled else name.partition(":")[0]
     own = tuple(_homes_of(module.partition(".")[0]))  # the user's even if it is installed among the libraries
     loaded = (getattr(sys.modules[other], "__file__", None) for other in sys.modules.keys() - before)
     waiting = {*_files_of(module), *map(Path, filter(None, loaded))}
@@ -40,7 +41,12 @@ def load(name: str) -> Loaded:
         if file not in hashes and (is_users(str(file)) or str(file).startswith(own)) and file.is_file():
             hashes[file] = digest(file.read_bytes())
             waiting.update(_imported_by(file))
-    return Loaded(function, digest_json(sorted(hashes.values())), list(hashes), own)
+    return Loaded(
+        function,
+        digest_json(sorted(hashes.values()) + ([digest(pickled)] if pickled else [])),
+        list(hashes),
+        own,
+    )
 
 
 def texts_in(file: Path) -> list[str]:

@@ -3,11 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from saliency_lib.metrics.image import CURVES, SCALARS
 from saljob.report.findings import Findings
 from saljob.report.spreadsheet import csv_of
 from saljob.report.statistics import Estimate
-from saljob.report.table import HEADLINE_SCORES, OTHER_SCORES
 
 type Estimates = dict[str, dict[str, Estimate]]
 
@@ -23,7 +21,7 @@ def details(findings: Findings, estimates: Estimates) -> dict[str, bytes]:
 
 
 def _summary_rows(findings: Findings, estimates: Estimates) -> Iterator[list[object]]:
-    scores = [*HEADLINE_SCORES, *OTHER_SCORES] if estimates else []
+    scores = list(next(iter(estimates.values()), ()))
     milliseconds = findings.milliseconds()
     extras = [f"{score}_{part}" for score in scores for part in ("ci95", "p")]
     yield ["method", "images", "failed", "scored", "ms_per_image", *scores, *extras]
@@ -34,14 +32,14 @@ def _summary_rows(findings: Findings, estimates: Estimates) -> Iterator[list[obj
 
 
 def _image_rows(findings: Findings) -> Iterator[list[object]]:
-    yield ["image", "method", *SCALARS]
-    for number, scores in zip(*findings.per_image):
+    yield ["image", "method", *findings.scalars, "area", "area_share"]
+    for number, scores, (area, pixels) in zip(*findings.per_image, findings.scores.object_areas().tolist()):
         for maps, row in zip(findings.maps, scores.round(6).tolist()):
-            yield [findings.names[number], maps.label, *row]
+            yield [findings.names[number], maps.label, *row, area, round(area / pixels, 6)]
 
 
 def _curve_rows(findings: Findings) -> Iterator[list[object]]:
-    yield ["method", "threshold", *CURVES, "images"]
+    yield ["method", "threshold", *findings.scores.curves(findings.maps[0].label), "images"]
     for maps in findings.maps:
         for threshold, point in enumerate(zip(*findings.scores.curves(maps.label).values())):
             yield [maps.label, threshold, *point, len(findings.scores.numbers)]

@@ -26,10 +26,16 @@ class Findings:
     photos: Column | None
     masks: Column | None
     maps: Sequence[Maps]
+    confidences: NDArray[np.float32] | None = None  # (images, methods) where there are no masks; NaN for no map
 
     @cached_property
     def per_image(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         return self.scores.per_image(len(self.maps))
+
+    @cached_property
+    def scalars(self) -> tuple[str, ...]:
+        """The names of the scores that each image has."""
+        return self.scores.total(self.maps[0].label).chosen.scalars
 
     @property
     def is_scored(self) -> bool:

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from saliency_lib.metrics.image import SCALARS
+from saliency_lib.metrics import SCORES
 from saljob.report.findings import Findings
-from saljob.summary import best_value
 
 SIGNIFICANCE = 0.05
 
@@ -31,7 +30,7 @@ def estimates(findings: Findings) -> dict[str, dict[str, Estimate]]:
     table: dict[str, dict[str, Estimate]] = {label: {} for label in methods}
     for score, samples in _samples(findings).items():
         values = [method["scores"][score] for method in methods.values()]
-        best = best_value(score, methods)
+        best = min(values) if SCORES[score].lower_is_better else max(values)
         for m, label in enumerate(methods):
             p_value = (
                 None
@@ -67,12 +66,12 @@ def _samples(findings: Findings) -> dict[str, NDArray[np.float64]]:
     labels = list(findings.summary["methods"])
     totals = {label: findings.scores.total(label) for label in labels}
     left_out = [
-        [(totals[label] - group).scores() for group in findings.scores.groups(label)] for label in labels
+        [(totals[label] - group).scores() for group in findings.scores.parts(label)] for label in labels
     ]
     samples = {}
     for score in findings.summary["methods"][labels[0]]["scores"]:
-        if score in SCALARS:
-            values = findings.per_image[1][:, :, SCALARS.index(score)]
+        if score in findings.scalars:
+            values = findings.per_image[1][:, :, findings.scalars.index(score)]
             samples[score] = values[~np.isnan(values[:, 0])]
         else:
             without = np.array([[scores.get(score, 0) for scores in method] for method in left_out]).T

@@ -1,95 +1,104 @@
 """Methods by data sets: the one table that the terminal, the page, CSV, LaTeX and Markdown all show."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from saljob.errors import SaljobError
-from saljob.summary import Summary, counted, lower_is_better
+from saliency_lib.metrics import SCORES
+from saljob.report.names import escaped
+from saljob.summary import Summary, counted
 
-HEADLINE_SCORES = {
-    "max_f_pr": "Max F (PR)",
-    "max_f": "Max F",
-    "adaptive_f": "Adaptive F",
-    "weighted_f": "Weighted F",
-    "s_measure": "S-measure",
-    "max_e": "Max E",
-    "mae": "MAE",
-    "auc": "AUC",
-}
-OTHER_SCORES = {
-    "adaptive_precision": "Precision",
-    "adaptive_recall": "Recall",
-    "mcc": "MCC",
-    "iou": "IoU",
-    "mean_f": "Mean F",
-    "mean_e": "Mean E",
-    "adaptive_e": "Adaptive E",
-}
-TITLES = HEADLINE_SCORES | OTHER_SCORES
+HEADLINE_SCORES = [name for name, score in SCORES.items() if score.is_headline]
 SCORES_OF_SETS = ("max_f_pr", "s_measure", "mae")
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{c: f"\\{c}" for c in "&%$#_{}"},
-        **{c: f"{{{c}}}" for c in "[]*"},  # after \\ they would be taken for its arguments
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "\n": " ",
-    }
-)
+POOLED = "All sets"
 
 
 class Cell(NamedTuple):
     value: float | None  # None where the method has no maps for the set
-    rank: int | None = None  # 1 for the best, and 2 for the second best, as far as three decimals tell
+    text: str = "–"
+    rank: int | None = None  # 1 for the best, and 2 for the second best, as far as its decimals tell
 
     def __str__(self) -> str:
-        return "–" if self.value is None else f"{self.value:.3f}"
+        return self.text
+
+
+def decimals_of(score: str, digits: int | None) -> int:
+    """A score that is a count keeps its own."""
+    own = SCORES[score].decimals
+    return (
+        own
+        if own is not None and (digits is None or SCORES[score].is_count)
+        else 3
+        if digits is None
+        else digits
+    )
+
+
+def columns_of(result: Mapping[str, Any]) -> dict[str, Summary]:
+    """Give a result's sets, and then the pooled one if it has that. A lone set has no name."""
+    if "sets" not in result:
+        return {"": result}  # type: ignore[dict-item]
+    return result["sets"] | ({POOLED: result["pooled"]} if "pooled" in result else {})
+
+
+def groups_of(sets: Mapping[str, Summary]) -> dict[str, Summary]:
+    """Give each group of each set as a set of its own."""
+    found: dict[str, Any] = {}
+    for name, summary in sets.items():
+        for label, method in summary["methods"].items():
+            for group, scores in method.get("groups", {}).items():
+                found.setdefault(f"{name}: {group}" if name else group, {"methods": {}})["methods"][label] = (
+                    scores
+                )
+    return found
 
 
 class Table:
-    def __init__(self, sets: Mapping[str, Summary], scores: Sequence[str]) -> None:
+    def __init__(
+        self,
+        sets: Mapping[str, Summary],
+        scores: Sequence[str],
+        digits: int | None = None,
+        order: Sequence[str] = (),
+    ) -> None:
+        """The rows are in `order`, as far as that names them."""
         self.scores = list(scores)
         self.images = {
             name: max((m.get("scored", 0) for m in each["methods"].values()), default=0)
             for name, each in sets.items()
         }
-        labels = dict.fromkeys(label for each in sets.values() for label in each["methods"])
+        present = dict.fromkeys(label for each in sets.values() for label in each["methods"])
+        labels = dict.fromkeys([*(label for label in order if label in present), *present])
         self.rows: dict[str, list[Cell]] = {label: [] for label in labels}  # by set, and within that by score
         for each in sets.values():
             for score in scores:
                 values = [each["methods"].get(label, {}).get("scores", {}).get(score) for label in labels]
-                order = sorted(
-                    {round(x, 3) for x in values if x is not None}, reverse=not lower_is_better(score)
-                )
-                for row, value in zip(self.rows.values(), values):
-                    row.append(Cell(None) if value is None else Cell(value, 1 + order.index(round(value, 3))))
+                for row, cell in zip(self.rows.values(), _cells(values, score, decimals_of(score, digits))):
+                    row.append(cell)
 
     def headings(self) -> list[str]:
         return [
             f"{name} ({counted(images)})" if name else counted(images) for name, images in self.images.items()
         ]
 
-    def csv_rows(self) -> Iterator[list[object]]:
-        columns = [f"{name} {score}" for name in self.images for score in self.scores]
-        yield [
-            "method",
-            *columns,
-            *(f"{column} rank" for column in columns),
-            *(f"{name} images" for name in self.images),
-        ]
+    def csv_rows(self, intervals: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[list[object]]:
+        """`intervals` has the estimates that there are, by set, method and score."""
+        columns = [(name, score) for name in self.images for score in self.scores]
+        parts = ("", " rank", *([" ci95", " p"] if intervals else []))
+        titles = [f"{name} {score}{part}" for part in parts for name, score in columns]
+        yield ["method", *titles, *(f"{name} images" for name in self.images)]
         for label, cells in self.rows.items():
             values = [str(cell) if cell.value is None else cell.value for cell in cells]
-            yield [label, *values, *(cell.rank for cell in cells), *self.images.values()]
+            found = [intervals.get(name, {}).get(label, {}).get(score) for name, score in columns if intervals]
+            tests = [each and getattr(each, part) for part in ("margin", "p_value") for each in found]
+            yield [label, *values, *(cell.rank for cell in cells), *tests, *self.images.values()]
 
     def markdown(self) -> str:
-        """A cell per set, with its scores side by side."""
+        """Give a cell per set, with its scores side by side."""
 
         def marked(cell: Cell) -> str:
-            return {1: "**{}**", 2: "*{}*"}.get(cell.rank or 0, "{}").format(str(cell).lstrip("0"))
+            return {1: "**{}**", 2: "*{}*"}.get(cell.rank or 0, "{}").format(
+                cell.text.replace("0.", ".", cell.text.startswith("0."))
+            )
 
         def text(words: str) -> str:
             return "".join(f"\\{c}" if c in "\\`*_[]<>|&" else " " if c == "\n" else c for c in words)
@@ -97,40 +106,43 @@ class Table:
         width = len(self.scores)
         rows = [[" / ".join(self.scores), *map(text, self.headings())], ["---"] * (1 + len(self.images))]
         for label, cells in self.rows.items():
-            rows.append(
-                [
-                    text(label),
-                    *(" / ".join(map(marked, cells[i : i + width])) for i in range(0, len(cells), width)),
-                ]
-            )
+            sets = (" / ".join(map(marked, cells[i : i + width])) for i in range(0, len(cells), width))
+            rows.append([text(label), *sets])
         return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
-    def latex(self) -> str:
-        """A tabular that needs no package. The best is bold, and the second best underlined."""
+    def latex(self, *, raw_names: bool = False) -> str:
+        """Give a tabular that needs no package. The best is bold, and the second best underlined."""
 
         def marked(cell: Cell) -> str:
-            text = "--" if cell.value is None else str(cell)
+            text = "--" if cell.value is None else cell.text.replace("-", "$-$")
             return {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(cell.rank or 0, text)
 
         width, sets = len(self.scores), len(self.images)
-        titles = [TITLES[s] + (r" $\downarrow$" if lower_is_better(s) else r" $\uparrow$") for s in self.scores]
-        headings = [rf"\multicolumn{{{width}}}{{|c}}{{{h.translate(_LATEX_ESCAPES)}}}" for h in self.headings()]
-        body = [[label.translate(_LATEX_ESCAPES), *map(marked, cells)] for label, cells in self.rows.items()]
+        titles = [
+            SCORES[s].symbol + (r"\,$\downarrow$" if SCORES[s].lower_is_better else r"\,$\uparrow$")
+            for s in self.scores
+        ]
+        headings = [
+            rf"\multicolumn{{{width}}}{{c{'|' * (i < sets)}}}{{{escaped(h)}}}"
+            for i, h in enumerate(self.headings(), 1)
+        ]
+        body = [
+            [label if raw_names else escaped(label), *map(marked, cells)] for label, cells in self.rows.items()
+        ]
         first, second, *others = (
             " & ".join(row) + r" \\" for row in (["", *headings], ["Method", *titles * sets], *body)
         )
         begin = rf"\begin{{tabular}}{{l{('|' + 'r' * width) * sets}}}"
-        return "\n".join([begin, r"\hline", first, second, r"\hline", *others, r"\hline", r"\end{tabular}", ""])
+        return "\n".join(
+            [begin, r"\hline", first, second + "[1pt]", r"\hline", *others, r"\hline", r"\end{tabular}", ""]
+        )
 
 
-def checked_scores(scores: str | Sequence[str] | None) -> list[str]:
-    """Each may itself be several, with commas."""
-    chosen = [
-        name.strip()
-        for each in ([scores] if isinstance(scores, str) else scores or [])
-        for name in each.split(",")
+def _cells(values: list[float | None], score: str, decimals: int) -> list[Cell]:
+    order = sorted(
+        {round(x, decimals) for x in values if x is not None}, reverse=not SCORES[score].lower_is_better
+    )
+    return [
+        Cell(None) if x is None else Cell(x, f"{x:.{decimals}f}", 1 + order.index(round(x, decimals)))
+        for x in values
     ]
-    for name in chosen:
-        if name not in TITLES:
-            raise SaljobError(f"unknown score {name!r}; choose from {', '.join(TITLES)}")
-    return list(dict.fromkeys(chosen))

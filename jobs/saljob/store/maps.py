@@ -1,6 +1,7 @@
 """A store's maps as a data set."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -101,6 +102,10 @@ def find_maps(
     with suppress(PermissionError):  # credentials may be for the folder alone
         if method.parent != method and (root := Root(method.parent)).exists:
             return stored_maps(root, [folder.name if method is folder else f"{method.name}[{changes}"])
+    if (stem := re.match(r".*?\.zarr(?=/.)", os.fspath(location))) and (
+        root := Root(folder_at(stem[0]))
+    ).exists:
+        return stored_maps(root, [os.fspath(location)[stem.end() + 1 :]])  # a name may hold a slash
     return [Maps.of_files(scan(location, apart_from, archives, arrays=True), logits)]
 
 

@@ -15,7 +15,7 @@ from saljob.store import index
 from saljob.store.index import Rows
 from saljob.store.loader import MapLoader, Place, place_of
 from saljob.store.method import StoredMethod
-from saljob.store.root import Root
+from saljob.store.root import Root, label_of
 
 if TYPE_CHECKING:
     from dask.bag import Bag
@@ -46,6 +46,11 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
 
     def __repr__(self) -> str:
         return f"<maps in {self._method.folder}>"
+
+    @property
+    def location(self) -> str:
+        """Where they are, as `saljob.evaluate` takes it."""
+        return f"{self._method.folder.parent}/{label_of(self._method)}"
 
     @property
     def parameters(self) -> dict[str, Any]:

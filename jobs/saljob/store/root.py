@@ -83,7 +83,7 @@ class Root:
     def methods(self) -> dict[str, StoredMethod]:
         """Each method by its label."""
         methods = [StoredMethod(self.folder / name) for name in self._method_folders()]
-        return {_label_of(method): method for method in methods if method.attributes}
+        return {label_of(method): method for method in methods if method.attributes}
 
     def failures_so_far(self) -> Journal:
         """Those of a run that is under way, or was stopped."""
@@ -119,7 +119,7 @@ class Root:
         ]
 
 
-def _label_of(method: StoredMethod) -> str:
+def label_of(method: StoredMethod) -> str:
     name = method.folder.name
     return method.attributes.get("label", unquote(name)) if len(name) == _LONGEST_NAME else unquote(name)
 

@@ -1,14 +1,17 @@
 """An evaluation from the driver's side: several methods' maps, lined up by mask."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from saljob.commands.evaluate.sources import Source
 from saljob.commands.evaluate.task import MaskItem, ScoreMaps
 from saljob.datasets.archives import Archives
+from saljob.datasets.arrays import dataset_of
 from saljob.datasets.dataset import Objects
 from saljob.datasets.given import Given
 from saljob.datasets.labels import Meaning
@@ -20,7 +23,7 @@ from saljob.engine.cluster import Engine
 from saljob.engine.task import Items, ProgressHook
 from saljob.errors import SaljobError
 from saljob.report.findings import Column, Findings
-from saljob.scoring.scorer import Scorer
+from saljob.scoring.scorer import Scoring
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
 from saljob.store.maps import find_maps
@@ -33,30 +36,40 @@ _DEEPEST = 100  # folders
 class Comparison:
     def __init__(
         self,
-        sources: Sequence[tuple[str | None, str]],
-        masks: Location,
+        sources: Mapping[int, Source],
+        masks: Any,
         meaning: Meaning,
         images: Location | None,
         archives: Archives,
         logits: bool | None,
     ) -> None:
-        """Each source is the user's name for it, if any, and its place."""
-        inputs = [folder_at(place) for place in (*(place for _, place in sources), masks, images) if place]
-        found = {}
-        for name, place in sources:
-            for maps in (several := find_maps(place, inputs, archives, logits)):
+        """`sources` are by their numbers among all that the user gave. `masks` is a place, or holds arrays."""
+        places = (*(place for _, place in sources.values()), masks, images)
+        inputs = [folder_at(place) for place in places if place and not isinstance(place, Mapping)]
+        found, numbers = {}, {}
+        for number, (name, place) in sources.items():
+            is_held = isinstance(place, Mapping)
+            several = (
+                [Maps.of_files(dataset_of(place, name or "maps"), logits)]
+                if is_held
+                else find_maps(place, inputs, archives, logits)
+            )
+            for maps in several:
                 label = maps.label if not name else name if len(several) == 1 else f"{name}/{maps.label}"
-                found[maps.folder, name] = replace(maps, label=label)
+                found[maps.folder, name], numbers[maps.folder, name] = replace(maps, label=label), number
         self._sources = _uniquely_labelled(list(found.values()))
+        self.numbers = {maps.label: number for maps, number in zip(self._sources, numbers.values())}
         # Images are named, and their photos found, through maps that know their photos, if any do.
         self._naming = next((m for m, maps in enumerate(self._sources) if maps.home), 0)
         source, self._archives = self._sources[self._naming].home, archives
         home = images or (source and source.images)
         self._photos = without_packed_masks(Given(images).photos(inputs, archives)) if images else None
-        is_expected = bool(home and folder_at(home) == folder_at(masks))
-        beside, files = split_photos_and_masks(
-            scan(masks, inputs, archives, arrays=True), is_expected=is_expected
-        )
+        is_expected = bool(home and not isinstance(masks, Mapping) and folder_at(home) == folder_at(masks))
+        if isinstance(masks, Mapping):
+            beside, files = None, dataset_of(masks, "masks")
+        else:
+            listing = scan(masks, inputs, archives, arrays=True)
+            beside, files = split_photos_and_masks(listing, is_expected=is_expected)
         self._photos = beside if beside and (is_expected or not home) else self._photos
         self._masks = as_masks(files, meaning)
         self._pairings = [maps.pair_with_masks(self._masks) for maps in self._sources]
@@ -69,7 +82,9 @@ class Comparison:
         """Of the images that are compared."""
         return self._sources[self._naming].names[self._pairings[self._naming].partner[self._common]]
 
-    def score(self, cluster: Engine, progress: ProgressHook | None, for_report: bool) -> Findings:
+    def score(
+        self, cluster: Engine, progress: ProgressHook | None, scoring: Scoring, data_set: str | None
+    ) -> Findings:
         masks = self._masks.only(self._common)
         chosen = [
             maps.only(pairing.partner[self._common]) for maps, pairing in zip(self._sources, self._pairings)
@@ -78,15 +93,16 @@ class Comparison:
         addresses = Items(tuple, [maps.addresses for maps in chosen])
         order = (masks if masks.addresses.tolist() != masks.names.tolist() else chosen[0]).reading_order()
         assert isinstance(masks.reader, MaskFiles)
-        needs_photos = for_report or masks.reader.meaning.drawn_on != "upright"
+        needs_photos = scoring.for_report or masks.reader.meaning.drawn_on != "upright"
         photos = self._photo_column(chosen[self._naming]) if needs_photos else None
         places = photos[1] if photos else np.full(len(names), None)
-        scorer = Scorer(masks.reader, len(chosen), for_report)
+        scorer, groups = scoring.scorer(masks.reader, len(chosen)), scoring.groups_of(names, data_set)
         scores = cluster.run(
             ScoreMaps({maps.label: maps.reader for maps in chosen}, scorer, photos[0] if photos else None),
-            Items(MaskItem, [np.arange(len(names)), names, masks.sizes, masks.addresses, places, addresses])[
-                order
-            ],
+            Items(
+                MaskItem,
+                [np.arange(len(names)), names, masks.sizes, masks.addresses, places, groups, addresses],
+            )[order],
             progress,
             lambda: [masks.probe("masks"), *(maps.probe("maps") for maps in chosen)],
         )

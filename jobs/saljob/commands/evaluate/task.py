@@ -9,7 +9,7 @@ from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.maps import MapReader
 from saljob.engine.task import Task, TimeBox
 from saljob.errors import BadImage, DamagedStore, explain
-from saljob.scoring.scorer import Scorer
+from saljob.scoring.scorer import ImageScoring, Scorer
 from saljob.scoring.scores import Scores
 from saljob.summary import failures_of
 
@@ -20,6 +20,7 @@ class MaskItem(NamedTuple):
     size: int
     mask: Any
     photo: Any  # or None
+    groups: tuple[str, ...] | None
     maps: tuple[Any, ...]  # each method's address
 
 
@@ -31,13 +32,13 @@ class ScoreMaps(Task[MaskItem, Scores]):
     photos: Reader[bytes] | None
 
     def prepare(self, cleanup: ExitStack) -> None:
-        self.scorer.preload()
+        self.scorer.preload(self.scorer.names)
 
     def process(self, items: TimeBox[MaskItem], prepared: None) -> Scores:
         scores = Scores()
         for item in read_ahead(items, self._needs):
             photo = partial(self.photos.read, item.photo) if self.photos and item.photo is not None else None
-            scoring = self.scorer.begin(item.number, item.name, item.mask, photo)
+            scoring = ImageScoring(self.scorer, item, photo)
             for (label, reader), address in zip(self.readers.items(), item.maps):
                 try:
                     scoring.add(label, reader.read(address), reader)

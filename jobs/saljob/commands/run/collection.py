@@ -35,6 +35,7 @@ class Input(NamedTuple):
 class Collection:
     def __init__(
         self,
+        name: str | None,
         given: Given,
         meaning: Meaning,
         inputs: Mapping[str, Location],
@@ -43,7 +44,7 @@ class Collection:
         logits: bool | None = None,
     ) -> None:
         check_place(store)
-        self.store, self.archives = store, archives
+        self.name, self.store, self.archives = name, store, archives
         others = [store, *map(folder_at, inputs.values())]
         self.masks: PairedMasks | None
         self.images, self.masks = images_and_masks(given, meaning, others, archives)
@@ -56,9 +57,9 @@ class Collection:
             self.images = with_validators(self.images, store)
         others += [self.images.folder, *([self.masks.files.folder] if self.masks else [])]
         self.inputs: dict[str, Input] = {}
-        for name, location in inputs.items():
+        for option, location in inputs.items():
             maps = _one_methods_maps(location, others, archives, logits)
-            self.inputs[name] = Input(maps, maps.pair_with_images(self.images, f"{name} map"))
+            self.inputs[option] = Input(maps, maps.pair_with_images(self.images, f"{option} map"))
 
     def choose(self, only: Chosen) -> None:
         """Keep only these images. A name that is none of them is a failure."""

@@ -13,6 +13,7 @@ from saljob.engine.task import USUAL_MEMORY, ProgressHook
 from saljob.errors import SaljobError, system_errors_explained
 from saljob.methods.choose import Given, Runtime, choose
 from saljob.methods.method import Method
+from saljob.report.notebook import Result
 from saljob.storage.folder import Location
 from saljob.storage.location import folder_at
 from saljob.summary import of_all_sets
@@ -44,6 +45,12 @@ def run(
     report: Location | None = None,
     scores: str | Sequence[str] | None = None,
     show: str | Sequence[str] | None = None,
+    group_by: str | None = None,
+    ours: str | None = None,
+    pooled: bool = False,
+    digits: int | None = None,
+    latex_names: bool = False,
+    figure_width: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     client: DaskClient | None = None,
@@ -60,7 +67,7 @@ def run(
     device: str = "cpu",
     backbone: Location | None = None,
     progress: ProgressHook | None = None,
-) -> Any:
+) -> Result:
     """Make the maps that the store `out` lacks, and score all against `masks`.
 
     `{set}` in the paths, or a dictionary of `masks`, makes it several data sets.
@@ -70,13 +77,17 @@ def run(
             each of which may be in a bucket; or a list of paths, or a data frame.
         column, id: a table's columns with the pictures and their names. `masks` may be a column too.
         only: the images to take, as names, a text file of names, or a table with an `image` column.
-        method: one or several of: a built-in name, "all", an ONNX file, "module:function", or that function.
+        method: one or several of: a built-in name, "all", an ONNX file, "module:function", or a function.
             By default it is "w2ms".
             A name may have parameters, as in "dsp[area=200]". A dictionary gives the methods names of your own.
         parameters: values by "NAME", for every method that has it, or by "METHOD.NAME". A list is a sweep.
         coarse: the maps for `refine`, as a folder, a store or STORE/METHOD.
         report: a folder for the HTML report and its tables.
-        scores, show: the scores that its tables give, and the images that its qualitative figure shows.
+        scores, show: the scores that tables give, and the images that the qualitative figure shows.
+            The dear scores, such as "hce", are computed only if they are named.
+        group_by, pooled: also score each group, by "size", "folder" or "FILE.csv:COLUMN"; or all sets as one.
+        ours, figure_width: the method that figures draw boldly; and their width, "column" or "page".
+        digits, latex_names: the decimals in tables; and that the methods' names are raw LaTeX.
         workers: processes of the local cluster. Or give an existing one as `scheduler` or `client`.
         mask_level, object_labels: a mask is object above this grey level, or where it has these values.
             By default that is decided from the masks.
@@ -123,10 +134,14 @@ def run(
         from saljob.datasets.archives import Archives
         from saljob.datasets.given import Given as GivenImages
         from saljob.datasets.masks import given_meaning
+        from saljob.report.conclusion import concluded
         from saljob.report.request import Request
         from saljob.store.root import Root
 
-        request = Request.of(report, sets, scores, show)
+        request = Request.of(
+            report, sets, scores, show, group_by, ours, pooled, digits, latex_names, figure_width
+        )
+        request.label_of_ours(labels := [each.label for each in methods])
         meaning = given_meaning(mask_level, object_labels, masks_on)
         collections = {}
         for name, its_masks in sets.items():
@@ -142,29 +157,19 @@ def run(
             its_images = place_of(images, name) if isinstance(images, str | os.PathLike) else images
             opener = Archives(cluster, Root(store).archive_table, archives)
             collections[name] = Collection(
-                GivenImages(its_images, column, id, its_masks), meaning, its_inputs, store, opener, logits
+                name, GivenImages(its_images, column, id, its_masks), meaning, its_inputs, store, opener, logits
             )
             if only is not None:
                 collections[name].choose(only)
             collections[name].limit(limit or len(collections[name].images))
-        if request:
-            request.check_shown({name: collection.images.names for name, collection in collections.items()})
+        request.check_shown({name: collection.images.names for name, collection in collections.items()})
         for each in methods if cluster.is_local else ():
             each.require_here()
-        options = methods, Options(force, timeout, bool(request)), cluster, progress
+        options = methods, Options(force, timeout, request.scoring), cluster, progress
         if dry_run:
-            return of_all_sets(
-                {name: plan_set(collection, *options) for name, collection in collections.items()}
-            )
-        results = {name: run_set(collection, *options) for name, collection in collections.items()}
-    summaries = {name: summary for name, (summary, _) in results.items()}
-    if request:
-        from saljob.report.page import write_report
-
-        write_report(
-            request, {name: findings for name, (_, findings) in results.items() if findings}, summaries
-        )
-    return of_all_sets(summaries)
+            return Result(of_all_sets({name: plan_set(each, *options) for name, each in collections.items()}))
+        findings = {name: run_set(collection, *options) for name, collection in collections.items()}
+    return concluded(request, list(sets), findings, labels)
 
 
 def _sets(images: Images, masks: Places | None) -> Mapping[str | None, str | None]:

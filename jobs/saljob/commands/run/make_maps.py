@@ -3,6 +3,7 @@
 import sys
 import time
 import traceback
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_lib.arrays import Bytes, resize
+from saliency_lib.objects import confidence
 from saljob.commands.run.hash_files import Contents
 from saljob.datasets.dataset import Reader, read_ahead
 from saljob.datasets.image import Image
@@ -23,7 +25,7 @@ from saljob.engine.task import Sum, Task, TimeBox, show_life
 from saljob.errors import BadImage, DamagedStore, SaljobError, explain
 from saljob.hashing import digest
 from saljob.methods.method import MapMaker, Method
-from saljob.scoring.scorer import Scorer
+from saljob.scoring.scorer import ImageScoring, Scorer
 from saljob.scoring.scores import Scores
 from saljob.storage.folder import Folder
 from saljob.store import index
@@ -45,6 +47,7 @@ class ImageItem(NamedTuple):
     address: Any
     size: int
     mask: Any  # an address, or None
+    groups: tuple[str, ...] | None
     inputs: tuple[Any, ...]  # for each of the run's, an address, or a BadImage that says why there is none
     stamps: NDArray[np.uint64]  # for each method, of the files that its map is made from
     known: Rows  # for each method, what the store has
@@ -61,6 +64,7 @@ class Outcome(Sum):
     contents: Contents = field(default_factory=list)
     validators: list[Any] = field(default_factory=list)  # tables of what servers said of their pictures
     errors: list[tuple[str, str, str]] = field(default_factory=list)  # a method's own: label, reason, traceback
+    confidences: array[float] = field(default_factory=lambda: array("d"))  # a number and a value for each map
     scores: Scores = field(default_factory=Scores)
 
     def applied_to(self, rows: Rows, label: str) -> Rows:
@@ -78,6 +82,7 @@ class MakeMaps(Task[ImageItem, Outcome]):
     inputs: dict[str, MapReader]
     scorer: Scorer | None
     seconds: float  # for a method on one image
+    measures_confidence: bool = False
     writers: Sequence[StoredMethod] = ()  # where each one's new maps go
     lock: Lock | None = None
 
@@ -89,7 +94,7 @@ class MakeMaps(Task[ImageItem, Outcome]):
         if self.lock:
             self.lock.await_sight()
         if self.scorer:
-            self.scorer.preload()
+            self.scorer.preload(self.scorer.names)
         noters = [writer.note_files for writer in self.writers] or [lambda hashes: None] * len(self.methods)
         return [method.load(cleanup, noter) for method, noter in zip(self.methods, noters)]
 
@@ -102,12 +107,18 @@ class MakeMaps(Task[ImageItem, Outcome]):
         for item in read_ahead(items, self._needs):
             image = Image(self.photos, item.address)
             scoring = (
-                self.scorer.begin(item.number, item.name, item.mask, partial(getattr, image, "data"))
+                ImageScoring(self.scorer, item, partial(getattr, image, "data"))
                 if self.scorer and item.mask
                 else None
             )
             for step, known, stamp in zip(steps, item.known, item.stamps.tolist()):
-                saliency = step.map_or_failure(item, image, known, stamp)
+                saliency = step.map_or_failure(
+                    item, image, known, stamp, bool(scoring) or self.measures_confidence
+                )
+                if self.measures_confidence:
+                    outcome.confidences.extend(
+                        [item.number, np.nan if saliency is None else confidence(saliency)]
+                    )
                 if scoring and saliency is not None:
                     scoring.add(step.method.label, saliency, step.reader)
                 show_life()
@@ -157,12 +168,14 @@ class _MethodSteps:
     outcome: Outcome
     renewed: dict[int, np.void] = field(default_factory=dict)  # by key, the rows that have a new stamp
 
-    def map_or_failure(self, item: ImageItem, image: Image, known: np.void, stamp: int) -> Bytes | None:
-        """Give the map, unless it fails, or is reused and not needed for scoring."""
+    def map_or_failure(
+        self, item: ImageItem, image: Image, known: np.void, stamp: int, is_needed: bool
+    ) -> Bytes | None:
+        """Give the map, unless it fails, or is reused and not needed."""
         try:
             if known["segment"] and self._still_holds(item, image, known, stamp):
                 with suppress(DamagedStore):
-                    return self.reader.read(place_of(known)) if item.mask else None
+                    return self.reader.read(place_of(known)) if is_needed else None
                 self._drop(known)
             inputs = self._read_inputs(item, image)
             saliency, seconds = self._made(image, inputs)

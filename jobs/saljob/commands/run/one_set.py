@@ -20,7 +20,7 @@ def run_set(
     options: Options,
     cluster: Engine,
     progress: ProgressHook | None,
-) -> tuple[Summary, Findings | None]:
+) -> Findings:
     with writing(collection.store) as (root, lock):
         situation, plan = planned(collection, methods, root, options.force, cluster, progress)
         done = *Executor(situation, lock, cluster, progress).carry_out(plan, options), plan.survey.keys
@@ -28,7 +28,7 @@ def run_set(
         lock.confirm()
         summaries.record(summary, situation, *done)
         root.failures_so_far().clear()
-    return summary, summaries.findings_of(summary, situation, *done) if options.for_report else None
+    return summaries.findings_of(summary, situation, *done, for_report=options.scoring.for_report)
 
 
 def plan_set(
@@ -39,4 +39,6 @@ def plan_set(
     progress: ProgressHook | None,
 ) -> Summary:
     situation, plan = planned(collection, methods, Root(collection.store), options.force, cluster, progress)
-    return summary_of_plan(situation, plan, options._replace(for_report=False), cluster)
+    return summary_of_plan(
+        situation, plan, options._replace(scoring=options.scoring._replace(for_report=False)), cluster
+    )

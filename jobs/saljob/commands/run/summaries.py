@@ -71,10 +71,24 @@ def record(
 
 
 def findings_of(
-    summary: Summary, situation: Situation, outcome: Outcome, indexes: dict[str, Rows], keys: Hashes
+    summary: Summary,
+    situation: Situation,
+    outcome: Outcome,
+    indexes: dict[str, Rows],
+    keys: Hashes,
+    *,
+    for_report: bool,
 ) -> Findings:
+    """Gather what a report shows. Without one, the maps' places are left out, since millions take much room."""
     images, masks = situation.collection.images, situation.collection.masks
-    rows = {label: index.look_up(index.current(indexes[label]), keys) for label in situation.methods}
+    rows = {
+        label: index.look_up(index.current(indexes[label]), keys) for label in situation.methods if for_report
+    }
+    confidences = None
+    if outcome.confidences:
+        measured = np.reshape(outcome.confidences, (-1, len(rows), 2))
+        confidences = np.full((len(keys), len(rows)), np.nan, np.float32)
+        confidences[measured[:, 0, 0].astype(int)] = measured[..., 1]
     return Findings(
         summary=summary,
         scores=outcome.scores,
@@ -82,6 +96,7 @@ def findings_of(
         photos=(images.reader, images.addresses),
         masks=(masks.files.reader, masks.addresses()) if masks else None,
         maps=[StoredMaps.of(label, situation.stored[label], situation.names, rows[label]) for label in rows],
+        confidences=confidences,
     )
 
 

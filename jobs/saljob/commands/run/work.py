@@ -10,7 +10,7 @@ from saljob.commands.run.situation import Situation
 from saljob.datasets.addresses import Url
 from saljob.datasets.dataset import Dataset, Objects
 from saljob.engine.task import Items
-from saljob.scoring.scorer import Scorer
+from saljob.scoring.scorer import Scoring
 from saljob.store import index
 from saljob.store.index import Rows
 
@@ -18,7 +18,7 @@ from saljob.store.index import Rows
 class Options(NamedTuple):
     force: bool
     timeout: float  # seconds for a method on one image
-    for_report: bool
+    scoring: Scoring
 
 
 def work_of(situation: Situation, plan: Plan, options: Options) -> tuple[MakeMaps, Items[ImageItem]]:
@@ -33,6 +33,7 @@ def work_of(situation: Situation, plan: Plan, options: Options) -> tuple[MakeMap
         address=_addresses(images, known),
         size=images.sizes,
         mask=collection.mask_addresses(),
+        groups=options.scoring.groups_of(situation.names, collection.name),
         inputs=Items(tuple, map(collection.input_addresses, collection.inputs)),
         stamps=stamps,
         known=known,
@@ -42,11 +43,13 @@ def work_of(situation: Situation, plan: Plan, options: Options) -> tuple[MakeMap
         folders=[situation.stored[label].folder for label in situation.methods],
         photos=images.reader,
         inputs={name: maps.reader for name, (maps, _) in collection.inputs.items()},
-        scorer=Scorer(masks.reader, len(situation.methods), options.for_report) if masks else None,
+        scorer=options.scoring.scorer(masks.reader, len(situation.methods)) if masks else None,
         seconds=options.timeout,
+        measures_confidence=options.scoring.for_report and not masks,
     )
     needed = np.asarray(
-        index.is_stale(known, stamps).any(axis=1) | (masks.pairing.partner >= 0 if masks else False)
+        index.is_stale(known, stamps).any(axis=1)
+        | (masks.pairing.partner >= 0 if masks else task.measures_confidence)
     )
     order = images.reading_order()
     is_as_it_is = needed.all() and (np.diff(order) > 0).all()  # a copy of millions of items is worth saving

@@ -54,7 +54,10 @@ def read_delimited(file: Folder, is_header: Callable[[Row, Row], bool]) -> Delim
                     stream,
                     arrow_csv.ReadOptions(column_names=header, use_threads=False),
                     arrow_csv.ParseOptions(
-                        delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=skip
+                        delimiter=delimiter,
+                        newlines_in_values=True,
+                        ignore_empty_lines=False,
+                        invalid_row_handler=skip,
                     ),
                     arrow_csv.ConvertOptions(column_types=dict.fromkeys(header, pa.string())),
                 )

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from saljob.datasets.addresses import Cell, Elsewhere, Url
+from saljob.datasets.addresses import Cell, Elsewhere, Held, Url
 from saljob.datasets.dataset import Dataset, Objects
 from saljob.datasets.files import PhotoFiles
 from saljob.datasets.tables.table import Table
@@ -137,7 +137,7 @@ class Listing:
             places = [f"{file}/{row:06}" for file, rows in lengths.items() for row in range(rows)]
         else:
             paths = [""] * len(addresses)
-            places = [f"{digest(each):016x}" if each else "" for each in addresses]
+            places = [f"{digest(each.data):016x}" if each else "" for each in addresses]
         paths = [urls.name_of(path) if urls.is_web(path) else path for path in paths]
         counts = Counter(paths)
         return [path if path and counts[path] == 1 else place for path, place in zip(paths, places)]
@@ -175,6 +175,7 @@ class Listing:
                 np.array([len(each or b"") for each in found]),
                 np.array([digest(each or b"") for each in found], np.uint64),
             )
+            found = (each and Held(f"in row {row}", each) for row, each in zip(self.table.rows, found))
         else:
             found = map(self._address_of, self.table.texts(column))
         return Pictures(np.fromiter(found, object, count), sizes, stamps)
