@@ -57,13 +57,13 @@ def seconds_for_each(work: Callable[[Any], object], items: Iterable[Any]) -> flo
 
 
 def command(*words: object, **environment: str) -> float:
-    """The seconds that a command takes. It must succeed."""
+    """Run a command, which must succeed, and give the seconds that it took."""
     options: dict[str, Any] = {"check": True, "capture_output": True, "env": {**os.environ, **environment}}
     return seconds(subprocess.run, [*map(str, words)], **options)
 
 
 def link_many(originals: Sequence[Path], folder: Path, count: int) -> Path:
-    """`count` hard links to copies of `originals`, taken in turn, a thousand to a subfolder."""
+    """Make `count` hard links to copies of `originals`, taken in turn, a thousand to a subfolder."""
     copies: list[Path] = []
     for i in range(count):
         original = originals[i % len(originals)]
@@ -79,7 +79,7 @@ def link_many(originals: Sequence[Path], folder: Path, count: int) -> Path:
 
 
 def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4000)) -> Path:
-    """A JPEG with a camera's grain, enlarged from a small photo."""
+    """Write a JPEG with a camera's grain, enlarged from a small photo."""
     pixels = cv2.resize(read(photos[0]), size, interpolation=cv2.INTER_CUBIC)
     grain = np.random.default_rng(0).integers(0, 7, pixels.shape, np.uint8)
     Image.fromarray(cv2.add(pixels, grain)).save(path, quality=90)
@@ -88,7 +88,7 @@ def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4
 
 @contextmanager
 def peer(name: str, requirement: str) -> Iterator[Callable[[Any], Any]]:
-    """Calls a function of peers.py in an environment of its own, since the peers' packages clash with ours."""
+    """Call a function of peers.py in an environment of its own, since the peers' packages clash with ours."""
     home = _HERE / ".peers" / f"{name}-{sys.implementation.cache_tag}"
     if not (home / "ready").exists():
         venv.create(home, with_pip=True, clear=True)
@@ -106,7 +106,7 @@ def peer(name: str, requirement: str) -> Iterator[Callable[[Any], Any]]:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """In Markdown, as the docs have them."""
+    """Print a table in Markdown, as the docs have them."""
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()

@@ -30,9 +30,9 @@ class Sleep(Task[ImageItem, Outcome]):
     def process(self, items: TimeBox[ImageItem], prepared: None) -> Outcome:
         rows = index.empty(sum(1 for _ in items))
         time.sleep(len(rows) / _PHOTOS_PER_SECOND)
-        sightings = [np.ones((len(rows), 2), np.uint64)]
+        contents = [np.ones((len(rows), 2), np.uint64)]
         scores = Scores(tallies={("dsp", 0): Tally()})
-        return Outcome(rows=[("dsp", rows)], contents=sightings, scores=scores)
+        return Outcome(rows=[("dsp", rows)], contents=contents, scores=scores)
 
 
 def main() -> None:

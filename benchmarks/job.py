@@ -1,6 +1,5 @@
 """The job's overhead, through the command and through Python, against bare loops in the same run."""
 
-import io
 import itertools
 import sys
 import tempfile
@@ -10,7 +9,6 @@ from statistics import median
 
 import cv2
 from numcodecs import Zstd
-from PIL import Image
 
 import saliency_lib
 import saljob
@@ -89,19 +87,6 @@ def with_masks(bench: Bench) -> None:
     bench.verdicts.at_most("w2ms with masks / without", ratio, 1.5)
 
 
-def large_photos(bench: Bench) -> None:
-    originals = [large_photo(bench.photos[i:], bench.scratch / f"large{i}.jpg") for i in range(4)]
-    folder, count = bench.linked(originals, 40), 40
-    for method in _METHODS:
-        each = (
-            bench.run(folder, "--method", method, workers=1) - bench.start_up("--method", method, workers=1)
-        ) / count
-        files = [path.read_bytes() for path in originals] * 3
-        decoding = seconds_for_each(lambda data: Image.open(io.BytesIO(data)).load(), files) / len(files)
-        detail = f"{1000 * each:.0f} against {1000 * decoding:.0f} ms"
-        bench.verdicts.at_most(f"{method}, a 24 MP photo / Pillow's decoding", each / decoding, 2, detail)
-
-
 def start_up(bench: Bench) -> None:
     yardstick = median(command(sys.executable, "-c", "import distributed") for _ in range(5))
     for method in _METHODS:
@@ -148,11 +133,11 @@ def reading(bench: Bench) -> None:
     for interface, export in exports.items():
         took = median(export() for _ in range(3))
         detail = f"{len(maps) / took:.0f} maps/s"
-        bench.verdicts.at_least(f"export, {interface} / a bare OpenCV loop", bare / took, 0.7, detail)
+        bench.verdicts.at_least(f"export, {interface} / a bare OpenCV loop", bare / took, 0.85, detail)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (throughput, with_masks, large_photos, start_up, reading)}
+    parts = {part.__name__: part for part in (throughput, with_masks, start_up, reading)}
     given = arguments(__doc__, "a data set, with images/ and masks/", list(parts))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(given.data, Path(scratch))

@@ -21,7 +21,7 @@ from saliency_lib.toolkit.segmentation import denoised, felzenszwalb, slic
 
 _TURN = 25  # photos; we and the peer take turns, so that both meet the same machine
 _EVERY = [name for name, method in saliency_lib.METHODS.items() if not method.inputs and not method.is_learned]
-_TARGETS = {"w2ms": 2.5, "dsp": 3, "dsps": 4.7}
+_TARGETS = {"w2ms": 3.5, "dsp": 3.6, "dsps": 4.7}
 _STAGES = {
     "w2ms": {
         "halving, CIELab and SLIC": ["superpixels"],
@@ -106,7 +106,7 @@ def stages(paths: list[Path], _: Verdicts) -> None:
 
 
 def kernels(paths: list[Path], verdicts: Verdicts) -> None:
-    """Each that stands in for one of scikit-image's must be worth its code."""
+    """Check that each kernel which stands in for one of scikit-image's is worth its code."""
     photos = [Photo(read(path)) for path in paths[:20]]
     labels = {photo: slic(photo.lab, 400, 20) for photo in photos}
     steps: dict[str, tuple[Callable[[Photo], object], Callable[[Photo], object]]] = {

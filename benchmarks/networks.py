@@ -26,7 +26,7 @@ _PHOTOS_A_TURN, _TARGETS = {"net": 30, "net_large": 3}, {"net": 30, "net_large":
 
 
 def forward_pass(u2netp: Path) -> Callable[[], float]:
-    """What times one, in seconds."""
+    """Give a function that times one forward pass of u2netp, in seconds."""
     peer = open_session(u2netp.read_bytes())
     feed = {peer.get_inputs()[0].name: np.random.default_rng(0).random((1, 3, 320, 320), np.float32)}
     peer.run(None, feed)

@@ -11,7 +11,7 @@ from PIL import Image
 
 
 def opencv(paths: list[str]) -> float:
-    """Seconds for fine-grained saliency on these photos."""
+    """Time OpenCV's fine-grained saliency on these photos, in seconds."""
     import cv2
 
     cv2.setNumThreads(1)
@@ -25,7 +25,7 @@ def opencv(paths: list[str]) -> float:
 
 
 def pysodmetrics(pairs: list[list[str]]) -> dict[str, Any]:
-    """The scores of these (map, mask) files, and the seconds that they took."""
+    """Give the scores of these (map, mask) files, and the seconds that they took."""
     import cv2
     import py_sod_metrics as sod
 
@@ -85,7 +85,7 @@ def dear_scores(pairs: list[list[str]]) -> dict[str, Any]:
 
 
 def smartcrop(request: list[Any]) -> list[int]:
-    """The corner of its best window of this width and height, which it is not allowed to shrink."""
+    """Give the corner of smartcrop's best window of this width and height, which it may not shrink."""
     from smartcrop import SmartCrop
 
     path, width, height = request

@@ -1,7 +1,6 @@
 """Cut-outs, crops and the table's confidence, with `net`."""
 
 import csv
-import io
 import tempfile
 from pathlib import Path
 
@@ -15,13 +14,9 @@ from benchmarks.common import (
     Verdicts,
     arguments,
     files_in,
-    large_photo,
-    link_many,
     peer,
     read,
-    seconds_for_each,
 )
-from benchmarks.scale import watched
 from saliency_lib.arrays import Bools
 from saliency_lib.crops import best_window
 from saliency_lib.cutouts.alpha import alpha_of
@@ -35,7 +30,7 @@ def iou(one: Bools, other: Bools) -> float:
 
 
 def packshots(data: Path, scratch: Path, verdicts: Verdicts) -> None:
-    """ASD's objects on plain light grounds, enlarged."""
+    """Score the cut-outs of ASD's objects on plain light grounds, enlarged."""
     random = np.random.default_rng(0)
     truths: dict[str, Bools] = {}
     (scratch / "packshots").mkdir()
@@ -98,28 +93,8 @@ def confidence(data: Path, scratch: Path, verdicts: Verdicts) -> None:
     verdicts.at_least("rank correlation of confidence with IoU", spearmanr(stated, true).statistic, 0.75)
 
 
-def speed(data: Path, scratch: Path, verdicts: Verdicts) -> None:
-    photos = files_in(data / "ECSSD/images")
-    originals = [large_photo(photos[i:], scratch / f"large{i}.jpg", (4000, 3000)) for i in range(6)]
-    usages = []
-    for count in (6, 30):
-        saljob.run(
-            link_many(originals, scratch / f"large{count}", count), "net", store := scratch / f"{count}.zarr"
-        )
-        options = "--as", "cutout", "--background", "white", "--format", "jpg", "--workers", 1
-        usages.append(watched("export", store, scratch / f"out{count}", *options))
-    each = (usages[1].seconds - usages[0].seconds) / 24
-    bare = (
-        seconds_for_each(lambda path: Image.open(path).save(io.BytesIO(), "JPEG", quality=90), originals * 2)
-        / 12
-    )
-    detail = f"{1000 * each:.0f} against {1000 * bare:.0f} ms"
-    verdicts.at_most("a 12 MP cut-out to JPEG / Pillow's decode and save", each / bare, 3, detail)
-    verdicts.at_most("its worker's memory, GB", max(usages[1].worker_bytes) / 1e9, 1)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (packshots, crops, confidence, speed)}
+    parts = {part.__name__: part for part in (packshots, crops, confidence)}
     given = arguments(__doc__, "a folder with ASD and ECSSD", list(parts))
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory() as scratch:

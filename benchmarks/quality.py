@@ -139,7 +139,7 @@ def refinement(data: Path, verdicts: Verdicts) -> None:
 
 
 def fidelity(data: Path, verdicts: Verdicts) -> None:
-    """Against the maps of other people's implementations."""
+    """Compare our maps with those of other people's implementations."""
     variants: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in ("rc", "gs", "mr", "rbd", "sf")]
     rows = []
     for method, changes in [*variants, ("sf", {"normalise": False})]:

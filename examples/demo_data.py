@@ -30,7 +30,7 @@ def shapes() -> dict[str, Image.Image]:
 
 
 def scenes() -> Iterator[tuple[str, Image.Image, Image.Image]]:
-    """Each shape, cut from a photo, on each ground."""
+    """Put each shape, cut from a photo, on each ground."""
     random = np.random.default_rng(0)
     for (shape, outline), fill in zip(
         shapes().items(), (data.chelsea()[:80, 170:290], data.coffee(), data.astronaut())

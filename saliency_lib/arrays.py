@@ -24,7 +24,7 @@ def as_array(given: Any) -> NDArray[Any]:
 
 
 def to_bytes(saliency: Floats) -> Bytes:
-    """round(255 × saliency), for a map in [0, 1]."""
+    """Round a map in [0, 1] to bytes."""
     return np.asarray(cv2.convertScaleAbs(saliency, alpha=255))
 
 
@@ -83,7 +83,7 @@ def halved_shape(shape: tuple[int, ...]) -> tuple[int, int]:
 
 
 def halved(image: NDArray[Any]) -> NDArray[Any]:
-    """Bilinearly, which here is the mean of four pixels. Unlike `resize`, it is quick for odd sizes too."""
+    """Halve an image by the mean of four pixels. Unlike `resize`, this is quick for odd sizes too."""
     return cv2.resize(image, halved_shape(image.shape)[::-1])
 
 
@@ -95,16 +95,16 @@ def picked(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 def shrunk(image: NDArray[Any], side: int) -> NDArray[Any]:
-    """To at most `side` pixels on its longer side."""
+    """Shrink an image to at most `side` pixels on its longer side."""
     return resize(image, scaled_shape(image.shape, min(1, side / max(image.shape[:2]))))
 
 
 def evenly_spread(count: int, total: int) -> Ints:
-    """The middles of `count` equal parts of range(total), or all of that if it is shorter."""
+    """Pick the middles of `count` equal parts of range(total), or all of that if it is shorter."""
     count = min(count, total)
     return (2 * np.arange(count) + 1) * total // max(2 * count, 1)
 
 
 def is_flat(rgb: Bytes) -> bool:
-    """Whether the picture is of one colour."""
+    """Tell whether the picture is of one colour."""
     return bool((rgb[0] == rgb[0, 0]).all() and (rgb == rgb[0]).all())

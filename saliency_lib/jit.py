@@ -26,7 +26,7 @@ _borrowing_settings = threading.Lock()
 
 @cache
 def cache_folder() -> Path:
-    """A writable folder for this processor type.
+    """Find a writable folder for this processor type.
 
     Numba's own index is not safe against hosts of different types that write to it at once.
     """
@@ -72,7 +72,7 @@ def _save_if_possible(save: Callable[..., None], *arguments: Any) -> None:
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Around the first calls of kernels: one process compiles them, and the others find the result."""
+    """Let one process compile the kernels that are first called in this block; the others find the result."""
     with ExitStack() as held, event.install_listener("numba:compile", _announcer):
         with suppress(OSError):  # where there are no locks, each compiles for itself
             fcntl.flock(held.enter_context((cache_folder() / "lock").open("a")), fcntl.LOCK_EX)
@@ -96,7 +96,7 @@ _announcer = _Announcer()
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A caller's array as one type, whatever its layout and flags, so that a kernel is compiled only once."""
+    """View an array as one type, whatever its layout and flags, so that a kernel is compiled only once."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view

@@ -14,7 +14,7 @@ _MARGIN = 0.05  # of the object's longer side
 
 
 class Box(NamedTuple):
-    """In pixels of the upright image."""
+    """A connected object, in pixels of the upright image."""
 
     x: int
     y: int
@@ -42,7 +42,7 @@ class Facts(NamedTuple):
 
 
 def level_of(saliency: Bytes, is_probability: bool, threshold: int | None) -> int:
-    """Object is above this."""
+    """Choose the grey level above which a map is object."""
     if threshold is not None:
         return threshold
     return HALF if is_probability else int(cv2.threshold(saliency, 0, 255, cv2.THRESH_OTSU)[0])
@@ -53,7 +53,7 @@ def mask(saliency: Bytes, level: int) -> Bytes:
 
 
 def boxes(saliency: Bytes, level: int) -> list[Box]:
-    """The connected objects, largest first, without specks."""
+    """Find the connected objects, largest first, without specks."""
     found = mask(saliency, level)
     left, top, width, height = cv2.boundingRect(found)
     if not width:

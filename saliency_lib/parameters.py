@@ -9,19 +9,19 @@ _SHARP = "cut the object out along the photo's own edges, with the edge network"
 
 
 def setting(default: Any, meaning: str, between: tuple[float, float] | None = None, printed: Any = None) -> Any:
-    """`printed` is the paper's own value, where the default departs from it."""
+    """Declare a parameter. `printed` is the paper's own value, where the default departs from it."""
     return field(default=default, metadata={"meaning": meaning, "between": between, "printed": printed})
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """Checks each value against its setting's type and range."""
+    """A method's parameters, each checked against its setting's type and range."""
 
     sharp: bool = setting(False, _SHARP)
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        """With `printed`, whatever is not given is as in the paper."""
+        """Make the parameters. With `printed`, whatever is not given is as in the paper."""
         if not given.get("printed"):
             return cls(**given)
         papers = {
@@ -31,7 +31,7 @@ class Parameters:
 
     @property
     def revision(self) -> int:
-        """Added to the method's version, where only the maps of some variants have changed."""
+        """What is added to the method's version, where only the maps of some variants have changed."""
         return 0
 
     def __post_init__(self) -> None:

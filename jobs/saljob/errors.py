@@ -33,7 +33,7 @@ def sentence_and_traceback(error: SaljobError) -> tuple[str, str]:
 
 
 def explain(error: Exception) -> str:
-    """The reason to give for an image that failed with `error`."""
+    """Word the reason why an image failed with `error`."""
     if isinstance(error, BadImage | SaljobError):
         return str(error)
     if isinstance(error, FileNotFoundError):

@@ -8,12 +8,12 @@ import xxhash
 
 
 def name_key(name: str) -> int:
-    """A name's key in the index, from the standard library so that any reader can work it out."""
+    """Hash a name to its key in the index, with the standard library so that any reader can do the same."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
 
 
 def digest(data: Any) -> int:
-    """Of bytes, or of a contiguous array."""
+    """Hash bytes, or a contiguous array, to 64 bits."""
     return xxhash.xxh3_64_intdigest(data) or 1
 
 

@@ -82,12 +82,12 @@ class Summary(_Always, total=False):
 
 
 def in_sweep_order(value: object) -> tuple[int, float | str]:
-    """A key for a parameter's values: numbers by size, and then the others as text."""
+    """Give a sort key for a parameter's values: numbers by size, and then the others as text."""
     return (0, value) if isinstance(value, int | float) else (1, str(value))
 
 
 def of_all_sets(summaries: dict[str | None, Summary]) -> Any:
-    """The one set's own summary, if it has no name."""
+    """Join the sets' summaries, or give the one set's own if it has no name."""
     return summaries.get(None, {"sets": summaries})
 
 
@@ -107,7 +107,7 @@ def summarise(methods: dict[str, MethodSummary], failures: list[Failure]) -> Sum
 
 
 def grouped_failures(failures: list[Failure]) -> dict[tuple[str, str], list[str]]:
-    """The methods that failed, by image and reason."""
+    """Group the methods that failed by image and reason."""
     groups: dict[tuple[str, str], list[str]] = {}
     for failure in failures:
         groups.setdefault((failure["image"], failure["reason"]), []).append(failure["method"])
@@ -123,7 +123,7 @@ def failure_lines(failures: list[Failure], methods: int) -> list[str]:
 
 
 def kind_of(reason: str) -> str:
-    """Without what differs from image to image: numbers, and the names of files."""
+    """Strip a reason of what differs from image to image: numbers, and the names of files."""
     return re.sub(r"\S+\.\w{2,4}\b(?!\.)|\d+", "…", reason)
 
 
@@ -132,7 +132,7 @@ def counted(images: int) -> str:
 
 
 def counted_kinds(kinds: Mapping[str, int]) -> str:
-    """Such as "40 with no extension, 2 .tar"."""
+    """Word counts of files, such as "40 with no extension, 2 .tar"."""
     most = sorted(kinds, key=lambda kind: (-kinds[kind], kind))
     rest = sum(kinds[kind] for kind in most[_NAMED_KINDS:])
     named = ", ".join(f"{kinds[kind]:,} {kind}" for kind in most[:_NAMED_KINDS])
@@ -140,7 +140,7 @@ def counted_kinds(kinds: Mapping[str, int]) -> str:
 
 
 def remarks(summary: Summary, examples: int = 5) -> list[str]:
-    """Sentences about what was left out or adjusted."""
+    """Write sentences about what was left out or adjusted."""
 
     def some(names: list[str]) -> str:
         return f"{len(names):,} ({', '.join(names[:examples])}{', …' if len(names) > examples else ''})"

@@ -17,6 +17,7 @@ FOLDER_VARIABLE = "SALJOB_BACKBONE"
 _REPOSITORY, _FILE = "facebook/dinov2-small", "model.safetensors"
 _REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+_DAY = 86_400
 
 
 def backbone_session(folder: str | None = None, gpu: int | None = None) -> Any:
@@ -31,7 +32,7 @@ def backbone_session(folder: str | None = None, gpu: int | None = None) -> Any:
 
 
 def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:
-    """From `folder` or $SALJOB_BACKBONE if one is named, and else from the Hugging Face hub's cache."""
+    """Load the backbone from `folder` or $SALJOB_BACKBONE if one is named, and else from the hub's cache."""
     folder = folder or os.environ.get(FOLDER_VARIABLE)
     path = Path(folder, _FILE) if folder else _cached() or _downloaded()
     if not path.is_file():
@@ -47,6 +48,15 @@ def needs_download(folder: str | None = None) -> bool:
     return not (folder or os.environ.get(FOLDER_VARIABLE) or _cached())
 
 
+def from_hub(repository: str, file: str, revision: str | None = None) -> Path:
+    """Download a public file once. The hub's client shows progress, and locks out other processes."""
+    from huggingface_hub import constants, hf_hub_download
+
+    # Users of slow mirrors set this to "never", and a wait of over 24 days overflows the client's poll.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
+    return Path(hf_hub_download(repository, file, revision=revision, token=False))
+
+
 def _cached() -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
@@ -55,11 +65,8 @@ def _cached() -> Path | None:
 
 
 def _downloaded() -> Path:
-    """The hub's client shows progress, and locks out other processes."""
-    from huggingface_hub import hf_hub_download
-
     try:
-        return Path(hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION, token=False))
+        return from_hub(_REPOSITORY, _FILE, _REVISION)
     except Exception as error:  # the hub and its HTTP library have many kinds
         raise Unavailable(
             f"cannot download net_large's backbone ({type(error).__name__}); {_advice()}"

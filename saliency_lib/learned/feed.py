@@ -14,7 +14,7 @@ IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 
 @dataclass(frozen=True)
 class Feed:
-    """The picture is squashed to `shape`, scaled to [0, 1], and normalised by `mean` and `deviation`."""
+    """How a network is fed: the picture is squashed to `shape`, scaled to [0, 1], and normalised."""
 
     shape: tuple[int, int] = (SIDE, SIDE)
     mean: tuple[float, ...] = (0,)

@@ -27,7 +27,10 @@ def open_session(
     *,
     is_ours: bool = True,
 ) -> Any:
-    """`gpu` counts round the visible ones. `weights` are those that the model leaves to another file."""
+    """Open an ONNX Runtime session.
+
+    `gpu` counts round the visible ones. `weights` are those that the model leaves to another file.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = is_ours  # it is a little quicker, and doubles the memory of a large graph
@@ -46,7 +49,7 @@ def open_session(
 
 
 def count_gpus() -> int:
-    """Those that CUDA_VISIBLE_DEVICES leaves. Raises Unavailable if none can be used."""
+    """Count the GPUs that CUDA_VISIBLE_DEVICES leaves, or raise Unavailable if none can be used."""
     if _CUDA not in onnxruntime.get_available_providers():
         raise Unavailable(
             "has no CUDA provider in its ONNX Runtime; the two builds share files, so run "

@@ -22,7 +22,10 @@ _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 @inside_frame
 def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
-    """The paper's Fig. 2: two segmentations, a coarse map of each, propagation, fusion and refinement."""
+    """Follow the paper's Fig.
+
+    2: two segmentations, a coarse map of each, propagation, fusion and refinement.
+    """
     maps = []
     for regions in two_levels(photo, parameters):
         coarse = coarse_map(photo, regions, parameters)
@@ -45,7 +48,7 @@ def dgb(photo: Photo, parameters: p.Dgb) -> Floats:
 
 @inside_frame
 def refine(photo: Photo, parameters: p.Refine, given: Floats) -> Floats:
-    """DSP, with another method's map in place of its own coarse one (section 3.2.3)."""
+    """Run DSP, with another method's map in place of its own coarse one (section 3.2.3)."""
     maps = []
     for regions in two_levels(photo, parameters):
         coarse = unit_range(regions.pool(given))
@@ -56,7 +59,7 @@ def refine(photo: Photo, parameters: p.Refine, given: Floats) -> Floats:
 
 
 def two_levels(photo: Photo, parameters: p.TwoLevels) -> list[Regions]:
-    """Superpixels, and graph-based segments."""
+    """Segment the photo twice: into superpixels, and into graph-based segments."""
     return [
         superpixels(photo, parameters.area, at_half=parameters.half_resolution),
         segments(photo, parameters.segment_scale, parameters.segment_area, parameters.half_resolution),
@@ -64,19 +67,19 @@ def two_levels(photo: Photo, parameters: p.TwoLevels) -> list[Regions]:
 
 
 def distances(photo: Photo, regions: Regions, parameters: p.Backgroundness) -> Floats:
-    """h: the chi-square distance between the regions' histograms (section 2.1)."""
+    """Measure h, the chi-square distance between the regions' histograms (section 2.1)."""
     return chi_square(photo, regions, parameters.gradient, parameters.soft_bins, parameters.half_resolution)
 
 
 def distribution_saliency(regions: Regions, distance: Floats, rate: float) -> Floats:
-    """High where a region's look-alikes lie close together (Eq. 1, 2)."""
+    """Favour the regions whose look-alikes lie close together (Eq. 1, 2)."""
     spread = unit_range(spatial_variance(decay(distance, _SIMILARITY_RATE), regions.position))
     return unit_range(decay(spread, rate) if rate else -spread)
 
 
 @remembered
 def background_seeds(photo: Photo, regions: Regions, parameters: p.Backgroundness) -> Bools:
-    """The border regions, less those that look like an object. Objects most often touch the bottom."""
+    """Choose the border regions, less those that look like an object. Objects most often touch the bottom."""
     if not parameters.distribution:
         return regions.border
     saliency = distribution_saliency(regions, distances(photo, regions, parameters), parameters.spread_rate)
@@ -85,7 +88,7 @@ def background_seeds(photo: Photo, regions: Regions, parameters: p.Backgroundnes
 
 
 def coarse_map(photo: Photo, regions: Regions, parameters: p.Dgb) -> Floats:
-    """B, of DGB: each region's distance to the background seeds most like it (Eq. 3)."""
+    """Compute DGB's map B: each region's distance to the background seeds most like it (Eq. 3)."""
     seeds = background_seeds(photo, regions, parameters)
     distance = distances(photo, regions, parameters)[seeds]
     distance += parameters.seed_distance * np.sqrt(squared_distances(regions.position, seeds))
@@ -94,7 +97,7 @@ def coarse_map(photo: Photo, regions: Regions, parameters: p.Dgb) -> Floats:
 
 
 def centre_weighted(coarse: Floats, regions: Regions, sink_level: float = 1) -> Floats:
-    """The coarse map under the centre prior (Eq. 9), and 0 at the sinks: not above `sink_level` × its mean."""
+    """Weigh the coarse map by the centre prior (Eq. 9), with 0 at the sinks: up to `sink_level` × its mean."""
     weighted = coarse * decay(((regions.position - 0.5) ** 2).sum(axis=1), 0.5 / _CENTRE_SIGMA**2)
     return weighted * (weighted > sink_level * weighted.mean())
 
@@ -102,7 +105,7 @@ def centre_weighted(coarse: Floats, regions: Regions, sink_level: float = 1) -> 
 def propagate(
     coarse: Floats, regions: Regions, distance: Floats, background: Bools, parameters: p.Ranking
 ) -> Floats:
-    """Manifold ranking with sink points (Eq. 4-8), scaled to [0, 1].
+    """Spread saliency by manifold ranking with sink points (Eq. 4-8), and scale it to [0, 1].
 
     Sinks receive but send nothing, so only the other regions' block of Eq. 8 has to be solved.
     """
@@ -124,7 +127,7 @@ def propagate(
 
 
 def refined(photo: Photo, maps: list[Floats], parameters: p.Ranking) -> Floats:
-    """The levels' mean, through the sigmoid and the bilateral filter (section 2.4)."""
+    """Pass the levels' mean through the sigmoid and the bilateral filter (section 2.4)."""
     fused = unit_range(reduce(np.add, maps))
     return unit_range(photo.smoothed(sigmoid(fused))) if parameters.refinement else resize(fused, photo.shape)
 

@@ -10,7 +10,7 @@ from saliency_lib.toolkit.photo import Photo
 
 
 def ft(photo: Photo, parameters: Parameters) -> Floats:
-    """The CIELab distance of each pixel, under a 5 × 5 binomial blur, from the picture's mean."""
+    """Measure the CIELab distance of each pixel, under a 5 × 5 binomial blur, from the picture's mean."""
     squared = photo.blank()
     for plane in photo.lab:
         squared += (cv2.GaussianBlur(plane, (5, 5), 0) - plane.mean()) ** 2

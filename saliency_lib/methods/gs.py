@@ -27,7 +27,7 @@ def gs(photo: Photo, parameters: OnSuperpixels) -> Floats:
 
 
 def border_saliency(regions: Regions, distance: Floats) -> Floats:
-    """The links' weights: how unlike its closest matches a border region is, as a cropped object would be."""
+    """Weigh each border region by how unlike its closest matches it is, as a cropped object would be."""
     border = np.ix_(regions.border, regions.border)
     unlike = np.sort(distance[border] / (1 + _PLACE_WEIGHT * np.sqrt(regions.squared_apart[border])))
     return unlike[:, : max(1, int(len(unlike) * _CLOSEST_SHARE))].mean(axis=1)

@@ -21,7 +21,7 @@ def mc(photo: Photo, parameters: Propagation) -> Floats:
 
 
 def absorbed_time(weights: Floats, regions: Regions) -> Floats:
-    """(I - Q)⁻¹ u, with both sides multiplied by the degrees to make it symmetric.
+    """Solve for (I - Q)⁻¹ u, with both sides multiplied by the degrees to make the system symmetric.
 
     Each border region has an absorbing copy, and each region an edge of weight 1 to itself. A step's
     length u grows with the region's recurrent time, 1 / degree, which holds down wide smooth backgrounds.

@@ -31,7 +31,7 @@ def mr(photo: Photo, parameters: Propagation) -> Floats:
 
 
 def ranking(weights: Floats, regions: Regions) -> Callable[[Bools], Floats]:
-    """The function from queries y to (D - αW)⁻¹ y in [0, 1], where no query ranks itself."""
+    """Make the function from queries y to (D - αW)⁻¹ y in [0, 1], where no query ranks itself."""
     system = GraphSystem(degrees(weights), _ALPHA * weights, hubs=regions.border)
     own = system.inverse_diagonal()
     return lambda queries: unit_range(system.solve(queries.astype(float)) - own * queries)

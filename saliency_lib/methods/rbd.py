@@ -29,7 +29,7 @@ def rbd(photo: Photo, parameters: OnSuperpixels) -> Floats:
 
 
 def boundary_connectivity(regions: Regions, distance: Floats) -> Floats:
-    """The length of border that a region's surroundings take, over the root of their area."""
+    """Measure the length of border that a region's surroundings take, over the root of their area."""
     start = 4 * _PATH_SIGMA * (1 - np.eye(regions.count, dtype=np.float32))  # longer paths count for nothing
     paths = geodesic_distances(start, distance, regions, with_clique(regions.adjacent, regions.border))
     spanned = decay(paths**2, 0.5 / _PATH_SIGMA**2)
@@ -37,14 +37,14 @@ def boundary_connectivity(regions: Regions, distance: Floats) -> Floats:
 
 
 def background_weighted_contrast(regions: Regions, distance: Floats, background: Floats) -> Floats:
-    """Contrast to nearby regions that are likely background; 0 where that is below its mean."""
+    """Measure contrast to nearby regions that are likely background, with 0 where that is below its mean."""
     near = decay(regions.squared_apart, 0.5 / _PLACE_SIGMA**2)
     contrast = unit_range(weighted_sum(distance * near, background))
     return contrast * (contrast > contrast.mean())
 
 
 def optimise(foreground: Floats, background: Floats, regions: Regions, distance: Floats) -> Floats:
-    """The least-squares map that is 1 in the foreground, 0 in the background, and smooth."""
+    """Solve for the least-squares map that is 1 in the foreground, 0 in the background, and smooth."""
     alike = decay(distance**2, 0.5 / _COLOUR_SIGMA**2) * regions.within_two_steps
     smoothness = alike + np.float32(_LEAST_SMOOTHNESS) * regions.adjacent
     system = GraphSystem(

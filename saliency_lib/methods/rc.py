@@ -38,7 +38,7 @@ def rc(photo: Photo, parameters: Rc) -> Floats:
 
 
 def quantise(rgb: Bytes) -> tuple[Ints, Floats]:
-    """Each pixel's colour among the commonest, which cover 95% of the picture, and their CIELab values."""
+    """Give each pixel one of the commonest colours, which cover 95% of the picture, and their CIELab values."""
     red, green, blue = (rgb.reshape(-1, 3).T.astype(np.int32, order="C") * _LEVELS) >> 8
     cell = (red * _LEVELS + green) * _LEVELS + blue
     pixels = np.bincount(cell)
@@ -55,7 +55,7 @@ def quantise(rgb: Bytes) -> tuple[Ints, Floats]:
 
 
 def region_contrast(regions: Regions, counts: Floats, unlike: Floats) -> Floats:
-    """The colour distance from a region's pixels to all other regions', counting near ones more."""
+    """Sum the colour distance from a region's pixels to all other regions', counting near ones more."""
     near = decay(regions.squared_apart, 1 / _PLACE_VARIANCE)
     np.fill_diagonal(near, 0)
     surround = np.einsum("ij,jk->ik", near, counts)
@@ -63,18 +63,18 @@ def region_contrast(regions: Regions, counts: Floats, unlike: Floats) -> Floats:
 
 
 def _grid(regions: Regions) -> Floats:
-    """(2, H, W) each pixel's y and x, as shares of the picture's height and width."""
+    """Give each pixel's y and x in (2, H, W), as shares of the picture's height and width."""
     y, x = ((np.arange(size, dtype=np.float32) + 0.5) / size for size in regions.labels.shape)
     return np.array(np.broadcast_arrays(y[:, None], x))
 
 
 def centre_prior(regions: Regions) -> Floats:
-    """Falls with the mean distance of a region's pixels from the centre."""
+    """Weigh each region down with the mean distance of its pixels from the centre."""
     return decay((regions.mean(np.abs(_grid(regions) - 0.5)) ** 2).sum(axis=1), _CENTRE_RATE)
 
 
 def border_regions(regions: Regions) -> Bools:
-    """Regions that run along the border for a good part of their extent, which are taken for background."""
+    """Mark the regions that run along the border for a good part of their extent, as background."""
     grid = _grid(regions)
     deviation = np.sqrt(np.maximum(regions.mean(grid**2) - regions.position**2, 1e-6))
     in_strip = regions.mean((np.abs(grid - 0.5) > 0.5 - _BORDER_WIDTH).astype(np.float32))

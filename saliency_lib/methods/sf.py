@@ -16,7 +16,7 @@ _UPSAMPLING_CELL, _UPSAMPLING_COLOUR = 8, 8
 
 @inside_frame
 def sf(photo: Photo, parameters: Sf) -> Floats:
-    """Elements are salient that are unique nearby and whose colour is not spread over the picture."""
+    """Find the elements that are unique nearby, and whose colour is not spread over the picture."""
     regions = superpixels(photo, parameters.area)
     unlike = colour_distances(photo, regions)
     near = decay(regions.squared_apart, 0.5 / _PLACE_SIGMA**2)

@@ -20,7 +20,7 @@ _MAX_FLOW_STEPS = 200
 
 
 def w2ms(photo: Photo, parameters: W2ms) -> Floats:
-    """The mean of the single-scale maps, each scale with half the superpixels of the last."""
+    """Average the single-scale maps, each scale with half the superpixels of the last."""
     seen = photo.half if parameters.half_resolution else photo
     total = seen.blank()
     for scale in range(parameters.scales):
@@ -33,7 +33,7 @@ def w2ms(photo: Photo, parameters: W2ms) -> Floats:
 
 
 def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
-    """Global times local saliency, for each region."""
+    """Multiply each region's global and local saliency."""
     distance = wasserstein(fit_gaussians(photo.lab, regions))
     membership = soft_clusters(distance, parameters.candidates)
     compact = unit_range(
@@ -50,7 +50,7 @@ def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
 
 
 def soft_clusters(distance: Floats, candidates: int) -> Floats:
-    """(K, N) probability that each region belongs to each cluster (Eq. 2-5).
+    """Give the (K, N) probability that each region belongs to each cluster (Eq. 2-5).
 
     At most `candidates` regions, spread evenly over the picture, may become exemplars.
     """
@@ -63,7 +63,7 @@ def soft_clusters(distance: Floats, candidates: int) -> Floats:
 
 @kernel
 def _surprise(responsibility: Floats, exemplars: Ints) -> Floats:
-    """Minus the exponent of Eq. 3, less its least for each region: as printed, the odds underflow."""
+    """Give minus the exponent of Eq. 3, less its least for each region: as printed, the odds underflow."""
     clusters, count = responsibility.shape
     is_member = np.ones(count, np.bool_)
     for region in exemplars:
@@ -92,7 +92,7 @@ def _surprise(responsibility: Floats, exemplars: Ints) -> Floats:
 
 
 def printed_global_saliency(regions: Regions, membership: Floats) -> Floats:
-    """Regions are salient whose clusters are small, and close to the centres of all clusters (Eq. 6, 7)."""
+    """Favour regions whose clusters are small, and close to the centres of all clusters (Eq. 6, 7)."""
     y, x = regions.centre.T.astype(np.float64)
     centres_y, centres_x = (weighted_mean(membership, axis)[:, None] for axis in regions.centre.T)
     to_all_centres = ((y - centres_y) ** 2 + (x - centres_x) ** 2).sum(axis=0).astype(np.float32)
@@ -100,7 +100,7 @@ def printed_global_saliency(regions: Regions, membership: Floats) -> Floats:
 
 
 def global_saliency(regions: Regions, membership: Floats) -> Floats:
-    """Eq. 6 and 7 with each cluster's sum divided by its mass, and the centres weighted by theirs.
+    """Apply Eq. 6 and 7 with each cluster's sum divided by its mass, and the centres weighted by theirs.
 
     The double sum is then the cluster's spread about the middle of the picture, plus the centres' spread about
     it. So it is a centre prior too: a compact cluster in a corner scores below the background.
@@ -111,7 +111,7 @@ def global_saliency(regions: Regions, membership: Floats) -> Floats:
 
 
 def local_contrast(regions: Regions, distance: Floats, surround: float) -> Floats:
-    """Each region's mean distance to its surround (Eq. 8)."""
+    """Measure each region's mean distance to its surround (Eq. 8)."""
     apart = squared_distances(regions.centre)
     sigma = surround * np.sqrt(apart[regions.edges]).mean() + 1e-6
     return weighted_mean(decay(apart, 1 / sigma**2), distance)
@@ -120,7 +120,7 @@ def local_contrast(regions: Regions, distance: Floats, surround: float) -> Float
 def saliency_flow(
     regions: Regions, distance: Floats, membership: Floats, parameters: W2ms
 ) -> Callable[[Floats], Floats]:
-    """What lets a cue flow between similar neighbours until it has levelled out inside clusters (Eq. 9-11)."""
+    """Make a function that levels a cue out inside clusters, by flow between like neighbours (Eq. 9-11)."""
     source, target = regions.edges
     squared = distance[target, source] ** 2
     largest = squared.max() if parameters.adjacent else distance.max() ** 2
@@ -134,7 +134,10 @@ def saliency_flow(
 
 @kernel
 def _flow(saliency: Floats, source: Ints, target: Ints, share: Floats, watched: Floats) -> Floats:
-    """`share` is the normalised e of Eq. 9 on each edge, and `watched` the edge's weight in Eq. 11."""
+    """Let saliency flow until it settles.
+
+    `share` is the normalised e of Eq. 9 on each edge, and `watched` the edge's weight in Eq. 11.
+    """
     exchanged_before = np.float32(np.inf)
     for _ in range(_MAX_FLOW_STEPS):
         flowed = np.zeros(saliency.size, np.float32)

@@ -10,7 +10,7 @@ BETA_SQUARED = 0.3
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """numerator / denominator, for scores that are 0 where both are."""
+    """Divide, for scores that are 0 where both parts are."""
     return numerator / np.maximum(denominator, 1e-300)
 
 
@@ -43,12 +43,12 @@ class Confusion:
         return 1 - (self.recall() + ratio(self.tn, self.tn + self.fp)) / 2
 
     def mcc(self) -> Floats:
-        """Matthews correlation (W2MS Eq. 12)."""
+        """Give the matthews correlation (W2MS Eq. 12)."""
         tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
         return ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
 
     def enhanced_alignment(self) -> Floats:
-        """The E-measure (Fan et al. 2018), which its authors' code divides by one less than the pixels."""
+        """Give the E-measure (Fan et al. 2018), which its authors' code divides by one less than the pixels."""
         counts = np.array([self.tp, self.fp, self.fn, self.tn])
         pixels, true = counts[:, 0].sum(), self.tp[0] + self.fn[0]
         if true in (0, pixels):

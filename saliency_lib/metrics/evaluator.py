@@ -18,7 +18,7 @@ _LAST_CLASS = 20
 
 
 class Evaluator:
-    """Computes only the named scores; by default, all the cheap ones. Two of them add with `+`."""
+    """Scores maps in memory: by the named scores, or else all the cheap ones. Two evaluators add with `+`."""
 
     def __init__(self, scores: str | Iterable[str] | None = None) -> None:
         self._names = tuple(checked(scores)) or USUAL

@@ -14,7 +14,10 @@ from saliency_lib.metrics.truth import Truth
 
 
 class Pair:
-    """`saliency` is the (H, W) uint8 map as it was given. Most scores stretch it first, by `value`."""
+    """A map with its mask.
+
+    `saliency` is the (H, W) uint8 map as it was given. Most scores stretch it first, by `value`.
+    """
 
     def __init__(self, saliency: Bytes, truth: Truth) -> None:
         self.saliency, self.truth = saliency, truth
@@ -27,7 +30,7 @@ class Pair:
 
     @cached_property
     def quadrants(self) -> Floats:
-        """(4, 2, 256) pixels per quadrant, class (background, object) and grey level."""
+        """The (4, 2, 256) counts of pixels per quadrant, class (background, object) and grey level."""
         return _histograms(read_only(self.saliency), self.truth.mask, *self.truth.split).astype(np.float64)
 
     @cached_property
@@ -43,7 +46,7 @@ class Pair:
 
     @cached_property
     def above_a_half(self) -> Bytes:
-        """1 where the stretched map is, and else 0."""
+        """A mask that is 1 where the stretched map is above a half."""
         level = int(np.searchsorted(self.value, 0.5, "right")) - 1
         return np.asarray(cv2.threshold(self.saliency, level, 1, cv2.THRESH_BINARY)[1])
 
@@ -53,7 +56,7 @@ class Pair:
 
     @cached_property
     def counts(self) -> Confusion:
-        """At the 256 fixed thresholds, then at the adaptive one, and then above a half."""
+        """The confusion counts at the 256 fixed thresholds, then at the adaptive one, and then above a half."""
         value, area, size = self.value, self.truth.area, self.saliency.size
         mean = (self.background_error + self.classes[1] @ value) / size
         lowest_level = np.append(
@@ -93,7 +96,7 @@ class Pair:
 
     @property
     def auc(self) -> float:
-        """NaN for a mask of one class."""
+        """Give the area under the ROC curve, or NaN for a mask of one class."""
         pairs = self._below[:, -1].prod()
         return float(self.classes[1] @ (self._below[0, :-1] + self.classes[0] / 2) / pairs) if pairs else np.nan
 
@@ -106,7 +109,7 @@ class Pair:
 
 @kernel
 def _histograms(saliency: Bytes, mask: Bytes, split_row: int, split_column: int) -> Ints:
-    """(4, 2, 256) pixels per quadrant, class and grey level."""
+    """Count the (4, 2, 256) pixels per quadrant, class and grey level."""
     height, width = mask.shape
     # Neighbours are mostly equal; counting them in four lanes keeps one addition from waiting on the last.
     lanes = np.zeros((4, 2, 256, 4), np.int32)

@@ -26,7 +26,7 @@ def s_measure(pair: Pair) -> float:
 
 
 def _object_similarity(histogram: Floats, value: Floats) -> float:
-    """How high and even a class's values are, times its pixels."""
+    """Measure how high and even a class's values are, times its pixels."""
     pixels = float(histogram.sum())
     mean = histogram @ value / pixels
     deviation = np.sqrt(histogram @ (value - mean) ** 2 / max(pixels - 1, 1))
@@ -34,7 +34,7 @@ def _object_similarity(histogram: Floats, value: Floats) -> float:
 
 
 def _region_similarity(moments: list[list[float]], origin: float) -> float:
-    """The SSIM of map and mask in one quadrant, times its pixels."""
+    """Give the SSIM of map and mask in one quadrant, times its pixels."""
     (background, sum_0, squares_0), (foreground, sum_1, squares_1) = moments
     pixels = background + foreground
     if not pixels:

@@ -50,7 +50,7 @@ class Truth:
         return round(moments["m01"] / self.area) + 1, round(moments["m10"] / self.area) + 1
 
     def box(self, margin: int) -> tuple[slice, slice]:
-        """The object's bounding box with a margin, inside the picture."""
+        """Give the object's bounding box with a margin, inside the picture."""
         left, top, width, height = cv2.boundingRect(self.mask)
         return (
             slice(max(top - margin, 0), top + height + margin),
@@ -66,7 +66,7 @@ class Truth:
 
 @kernel
 def _nearness(mask: Bytes, by_squared_distance: Floats) -> Floats:
-    """An exact distance transform up to `_REACH`, down the columns and then along the rows.
+    """Transform distances exactly up to `_REACH`, down the columns and then along the rows.
 
     Bounded, it fits 16-bit vectors. OpenCV's is slower, and its last digit varies from call to call.
     """

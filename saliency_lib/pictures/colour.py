@@ -19,7 +19,7 @@ _RAMP = np.arange(256, dtype=np.uint8)[None]
 
 @lru_cache(maxsize=16)
 def to_srgb(profile: bytes | Cicp | None, channels: int) -> Callable[[Bytes], Bytes] | None:
-    """The conversion of such pixels to RGB; none if the profile is missing, broken, or as good as sRGB."""
+    """Make the conversion of pixels to sRGB; none if the profile is missing, broken, or as good as sRGB."""
 
     def convert(pixels: Bytes) -> Bytes:
         rgb = np.empty((*pixels.shape[:2], 3), np.uint8)

@@ -16,7 +16,7 @@ _NO_DATA_GAP = 4  # times the range of all other values
 
 
 def eight_bit(values: NDArray[Any]) -> Bytes:
-    """Scaled from the smallest usual range that holds them or, failing that, from their own."""
+    """Scale values to bytes, from the smallest usual range that holds them or, failing that, from their own."""
     if values.dtype == np.uint8:
         return values
     if values.dtype.kind == "u":
@@ -32,7 +32,7 @@ def eight_bit(values: NDArray[Any]) -> Bytes:
 
 
 def _with_gaps_filled(values: NDArray[Any]) -> tuple[NDArray[np.float32], float, float]:
-    """With the median where there is no data; and black and white."""
+    """Fill in the median where there is no data, and give the values of black and white too."""
     sample = values.reshape(-1)[:: values.size // _SAMPLE | 1].astype(np.float64)
     sample = sample[np.isfinite(sample)]
     if not sample.size:

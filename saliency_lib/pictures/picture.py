@@ -28,7 +28,7 @@ class Picture(NamedTuple):
 
 
 def picture_of(given: Any, *, lazily: bool = False) -> Picture:
-    """Of a `Raster`, a Pillow image or an array.
+    """Make the picture of a `Raster`, a Pillow image or an array.
 
     `lazily`, a large photo's profile is applied only once it is `resized`: that costs more than decoding.
     """
@@ -49,12 +49,12 @@ def picture_of(given: Any, *, lazily: bool = False) -> Picture:
 
 
 def colours_of(raster: Raster) -> Bytes:
-    """In 8 bits, and without a palette."""
+    """Give a raster's colours in 8 bits, and without a palette."""
     return eight_bit(raster.pixels) if raster.palette is None else raster.palette[raster.pixels]
 
 
 def as_rgb(pixels: Bytes) -> Bytes:
-    """Of grey, RGB or CMYK, without a profile."""
+    """Convert grey, RGB or CMYK without a profile to RGB."""
     if pixels.ndim == 2:
         return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))
     if pixels.shape[2] == 4:
@@ -63,12 +63,12 @@ def as_rgb(pixels: Bytes) -> Bytes:
 
 
 def dimmed(rgb: Bytes, by: Bytes) -> Bytes:
-    """Times `by` / 255."""
+    """Multiply colours by `by` / 255."""
     return np.asarray(cv2.multiply(rgb, as_rgb(by), scale=1 / 255))
 
 
 def as_seen(picture: Picture) -> Picture:
-    """On white, or on black if white would hide it. Colours hidden by transparency are gone."""
+    """Put a transparent picture on white, or on black if white would hide it. Hidden colours are gone."""
     rgb, alpha = picture.rgb, picture.alpha
     if alpha is None:
         return picture

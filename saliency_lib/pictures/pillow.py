@@ -35,7 +35,7 @@ TiffImagePlugin.XMP = -1  # no tag has that number, so a TIFF turns itself by it
 
 
 class _HeifFile(ImageFile.ImageFile):
-    """In place of the plug-in that would register with the user's Pillow. libheif turns it upright itself."""
+    """Opens HEIF without the plug-in, which would register with the user's Pillow. libheif turns it upright."""
 
     format = "HEIF"
 

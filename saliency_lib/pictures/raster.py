@@ -27,7 +27,7 @@ class Raster(NamedTuple):
 
 
 def raster_of_array(given: Any) -> Raster:
-    """Grey or RGB, with or without alpha, of any type of number."""
+    """Take an array as grey or RGB, with or without alpha, of any type of number."""
     values = np.asarray(given)
     values = values[..., None] if values.ndim == 2 else values
     if values.ndim != 3 or not values.size or values.shape[2] > 4 or values.dtype.kind not in "buif":
@@ -51,7 +51,7 @@ def raster_of_image(image: Any) -> Raster:
 
 
 def stored_in(image: Any) -> Raster:
-    """Not yet turned, unless it is a TIFF: that turns itself as it loads."""
+    """Read the pixels as they are stored: not yet turned, except that a TIFF turns itself as it loads."""
     image.load()
     shape, alpha = (image.height, image.width), _alpha(image)
     if image.mode in ("P", "PA"):
@@ -72,7 +72,7 @@ def stored_in(image: Any) -> Raster:
 
 
 def upright(raster: Raster, image: Any) -> Raster:
-    """With the profile of the image's header, and turned as that says."""
+    """Give the raster the profile of the image's header, and turn it as that says."""
     profile, orientation = image.info.get("icc_profile"), orientation_of(image)
     raster = raster._replace(
         profile=profile if isinstance(profile, bytes | Cicp) else None, orientation=orientation
@@ -93,7 +93,7 @@ def turned(pixels: Any, orientation: int) -> Any:
 
 
 def pixels_of(image: Any, mode: str) -> Bytes:
-    """Band by band: converting a large image at once takes two more copies of it, and twice the time."""
+    """Convert an image band by band: a large one at once takes two more copies of it, and twice the time."""
     width, height = image.size
     step = max(1, _BAND_PIXELS // width)
     pixels = np.empty((height, width) if mode == "L" else (height, width, len(mode)), np.uint8)

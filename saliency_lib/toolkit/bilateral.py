@@ -19,7 +19,7 @@ def bilateral(saliency: Floats, guide: Bytes, cell: int, colour_scale: float) ->
 
 
 def upsampled(saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: float) -> Floats:
-    """All of `upsample` at once."""
+    """Join the bands of `upsample` into one map."""
     bands = [band for _, band in upsample(saliency, small_guide, guide, colour_scale)]
     return bands[0] if len(bands) == 1 else np.concatenate(bands)
 
@@ -27,7 +27,7 @@ def upsampled(saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: 
 def upsample(
     saliency: Floats, small_guide: Bytes, guide: Bytes, colour_scale: float, span: int = 0
 ) -> Iterator[tuple[slice, Floats]]:
-    """The map at the size of `guide`, in bands of rows, so that a huge one is never held in floats.
+    """Enlarge a map to the size of `guide`, in bands of rows, so that a huge one is never held in floats.
 
     Each pixel averages the 3 × 3 entries of `saliency` around it, weighted by their nearness in place,
     and in colour as `small_guide` gives it. `span` is the width that the entries cover, if not the guide's.
@@ -49,7 +49,7 @@ def upsample(
 
 @lru_cache(64)
 def _down(height: int, rows: int) -> tuple[Ints, Floats]:
-    """Each pixel row's own row of entries, and (H, 3) weights of that and its neighbours, by row modulo 3."""
+    """Give each pixel row its row of entries, and (H, 3) weights of it and its neighbours, modulo 3."""
     place = (np.arange(height)[:, None] + 0.5) * rows / height
     own = place.astype(np.int64)
     near = own - 1 + (np.arange(3) - own + 1) % 3
@@ -58,7 +58,7 @@ def _down(height: int, rows: int) -> tuple[Ints, Floats]:
 
 @lru_cache(64)
 def _across(width: int, columns: int, span: int) -> tuple[Ints, Floats]:
-    """The column of entries for each pixel column and a cell beyond either end, and (3, W) weights."""
+    """Give the column of entries for each pixel column and a cell beyond either end, and (3, W) weights."""
     cell_width = (span + columns // 2) // columns
     place = (np.arange(-cell_width, width + cell_width) + 0.5) * columns / span
     column_at = place.clip(0, columns - 1).astype(np.uint32)
@@ -67,7 +67,7 @@ def _across(width: int, columns: int, span: int) -> tuple[Ints, Floats]:
 
 
 def _tent(past_entry: Floats) -> Floats:
-    """The weight of an entry for a pixel this many entries past its near edge."""
+    """Weigh an entry for a pixel this many entries past its near edge."""
     return np.maximum(1.5 - np.abs(past_entry - 0.5), 0).astype(np.float32)
 
 
@@ -84,8 +84,9 @@ def _fill(
     spread: Floats,
     colour: Floats,
 ) -> None:
-    """`spread` is a ring of three rows of entries, with one per pixel column: sums then run along rows.
+    """Filter one band.
 
+    `spread` is a ring of three rows of entries, with one per pixel column: sums then run along rows.
     A network's first run waits for this kernel alone to compile. So it allocates nothing and calls nothing,
     not even `min`, which together would more than double that time.
     """

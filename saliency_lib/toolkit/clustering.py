@@ -12,7 +12,7 @@ _MAX_ROUNDS = 100  # some pictures never settle
 
 
 def k_means(points: Floats, clusters: int) -> Ints:
-    """Each (N, D) point's cluster, starting from equal groups along the first axis."""
+    """Find each (N, D) point's cluster, starting from equal groups along the first axis."""
     clusters = min(clusters, len(points))
     start = (points[:, 0].argsort(kind="stable").argsort() * clusters // len(points)).astype(np.int32)
     if clusters == len(points):
@@ -41,7 +41,7 @@ def affinity_propagation(similarity: Floats, candidates: Ints) -> tuple[Ints, Fl
 
 @kernel
 def _pass_messages(similarity: Floats, candidates: Ints) -> tuple[Floats, Floats]:
-    """Each candidate's final self-responsibility plus self-availability, and all responsibilities."""
+    """Give each candidate's final self-responsibility plus self-availability, and all responsibilities."""
     count, points = similarity.shape
     # Equal points would pass equal messages for ever; this tilts each tie to the earlier candidate.
     for k in range(count):

@@ -18,13 +18,13 @@ _TO_XYZ = np.array(
 
 
 def lab_planes(rgb: Bytes) -> Floats:
-    """(3, H, W) float32 CIELab of an (H, W, 3) picture."""
+    """Convert an (H, W, 3) picture to (3, H, W) float32 CIELab."""
     return _lab_planes(read_only(rgb.reshape(len(rgb), -1)))
 
 
 @kernel
 def lab_bytes(planes: Floats) -> Bytes:
-    """(H, W, 3) bytes of L × 2.55, a + 128 and b + 128."""
+    """Pack CIELab into (H, W, 3) bytes of L × 2.55, a + 128 and b + 128."""
     _, height, width = planes.shape
     packed, flat = np.empty(3 * height * width, np.uint8), planes.reshape(3, -1)
     for i in range(height * width):
@@ -54,7 +54,7 @@ def _lab_planes(rows: Bytes) -> Floats:
 
 @kernel
 def _response(axis: int, red: float32, green: float32, blue: float32) -> float32:
-    """CIELab's f of X, Y or Z. Unlike cbrt, Newton's method on t^(-1/3) from a guess in the bits vectorises."""
+    """Give CIELab's f of X, Y or Z, by Newton's method on t^(-1/3), which vectorises where cbrt does not."""
     t = _TO_XYZ[axis, 0] * red + _TO_XYZ[axis, 1] * green + _TO_XYZ[axis, 2] * blue
     third_of_bits = np.int32(float32(float32(t).view(np.int32)) * float32(1 / 3))
     inverse_root = np.int32(0x54A2FA8C - third_of_bits).view(float32)

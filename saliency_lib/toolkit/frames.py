@@ -36,7 +36,7 @@ def inside_frame[Method: Callable[..., Floats]](method: Method) -> Method:
 
 
 def frame_widths(rgb: Bytes) -> list[int]:
-    """Pixels of frame at the top, bottom, left and right. A frame has at least two opposite sides."""
+    """Measure a frame at the top, bottom, left and right, in pixels. It has at least two opposite sides."""
     depth = min(_WIDEST, min(rgb.shape[:2]) // 6)
     if not depth:
         return [0, 0, 0, 0]
@@ -49,7 +49,7 @@ def frame_widths(rgb: Bytes) -> list[int]:
 
 @kernel
 def _frame_width(rgb: Bytes, side: int, depth: int) -> int:
-    """A frame starts with a plain line, and ends at the last straight edge along most of the side."""
+    """Measure one side's frame: from a plain line to the last straight edge along most of the side."""
     green = rgb[:, :, 1] if side < 2 else rgb[:, :, 1].T
     lines = green[:: -1 if side % 2 else 1, ::4]
     length, roughness = lines.shape[1], np.int32(0)

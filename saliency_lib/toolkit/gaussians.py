@@ -18,12 +18,12 @@ class Gaussians(NamedTuple):
 
 
 def fit_gaussians(lab: Floats, regions: Regions) -> Gaussians:
-    """The maximum-likelihood Gaussian of each region's pixels in (3, H, W) planes."""
+    """Fit the maximum-likelihood Gaussian to each region's pixels in (3, H, W) planes."""
     return Gaussians(*_moments(regions.labels, regions.size, lab))
 
 
 def wasserstein(gaussians: Gaussians) -> Floats:
-    """(N, N) W2 distances (W2MS Eq. 1), with no matrix root.
+    """Measure the (N, N) W2 distances (W2MS Eq. 1), with no matrix root.
 
     With e1 = tr(AB), e2 = tr(adj A adj B) and s = √(det A det B), the term t = tr √(AB) is the fixed
     point of t ← √(e1 + 2√(e2 + 2st)), and e1 and e2 are dot products of six numbers per region.
@@ -54,7 +54,7 @@ def _moments(labels: Ints, size: Floats, lab: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _terms(mean: Floats, covariance: Floats) -> Floats:
-    """(17, N): 0-5 covariance, 6-11 adjugate, 12-14 mean, 15 and 16 the roots of trace and determinant."""
+    """Give (17, N) terms: 0-5 covariance, 6-11 adjugate, 12-14 mean, 15-16 √trace and √determinant."""
     terms = np.empty((17, len(mean)), np.float32)
     twice = np.sqrt(2)  # off-diagonal entries count twice in the trace of a product
     for i, matrix in enumerate(covariance):

@@ -11,7 +11,7 @@ _NOISE_SHARE = 0.5
 
 
 def with_clique(linked: Bools, members: Bools) -> Bools:
-    """`linked`, with all `members` also linked to each other."""
+    """Copy `linked`, with all `members` also linked to each other."""
     joined = linked.copy()
     joined[members] |= members
     np.fill_diagonal(joined, False)
@@ -20,7 +20,7 @@ def with_clique(linked: Bools, members: Bools) -> Bools:
 
 @kernel
 def along(linked: Bools, weights: Floats) -> Floats:
-    """`weights * linked`, several times as fast."""
+    """Keep the weights of linked pairs: `weights * linked`, several times as fast."""
     kept = np.empty(weights.shape, np.float32)
     for i in range(weights.shape[0]):
         for j in range(weights.shape[1]):
@@ -29,12 +29,12 @@ def along(linked: Bools, weights: Floats) -> Floats:
 
 
 def degrees(weights: Floats) -> Floats:
-    """Each region's total weight; never 0, so that a region with no neighbour can be divided by it."""
+    """Sum each region's weights. That is never 0, so that a region with no neighbour can be divided by it."""
     return np.einsum("ij->i", weights) + np.float32(1e-12)
 
 
 def geodesic_distances(start: Floats, distance: Floats, regions: Regions, linked: Bools) -> Floats:
-    """(N, S) lengths of the shortest paths along `linked` regions from S sources (Wei et al. 2012).
+    """Find the (N, S) shortest paths along `linked` regions from S sources (Wei et al. 2012).
 
     `start` is the (N, S) cost of entering each region straight from each source. Each step is shortened
     by half the typical distance to a region's most similar neighbour, so that noise does not add up.
@@ -73,7 +73,7 @@ class GraphSystem:
 
 @kernel
 def _factorise(diagonal: Floats, weights: Floats, order: Ints, first_hub: int) -> Floats:
-    """Gaussian elimination: the upper triangle U with matrix = Uᵀ diag(U)⁻¹ U."""
+    """Find the upper triangle U with matrix = Uᵀ diag(U)⁻¹ U, by Gaussian elimination."""
     count = len(order)
     upper = np.zeros((count, count))
     for i in range(count):
@@ -112,7 +112,7 @@ def _solve(upper: Floats, values: Floats) -> Floats:
 
 @kernel
 def _inverse_diagonal(upper: Floats) -> Floats:
-    """Takahashi's recurrence, which fills the inverse from its last row up."""
+    """Find the inverse's diagonal by Takahashi's recurrence, which fills it from the last row up."""
     count = len(upper)
     inverse = np.zeros((count, count))
     diagonal = np.empty(count)
@@ -131,7 +131,7 @@ def _inverse_diagonal(upper: Floats) -> Floats:
 
 @kernel
 def _relax(lengths: Floats, source: Ints, target: Ints, steps: Floats) -> Floats:
-    """Bellman-Ford for all sources at once. Sweeping down and up the picture settles it in a few rounds."""
+    """Run Bellman-Ford for all sources at once. Sweeping down and up the picture settles it in a few rounds."""
     count, sources = lengths.shape
     edges = source.size
     through = np.empty(sources, np.float32)

@@ -23,7 +23,7 @@ _NUDGES = np.random.RandomState(0).uniform(-0.3, 0.3, (9, _PERIOD)).astype(np.fl
 def chi_square(
     photo: Photo, regions: Regions, gradient: bool = True, soft: bool = True, at_half: bool = True
 ) -> Floats:
-    """(N, N) distances in [0, 1]: the mean over the histograms of ½ Σ (a - b)² / (a + b).
+    """Measure the (N, N) distances in [0, 1]: the mean over the histograms of ½ Σ (a - b)² / (a + b).
 
     With `at_half`, the histograms count every second pixel of every second row.
     """
@@ -39,7 +39,7 @@ def _distances(photo: Photo, regions: Regions, gradient: bool, soft: bool, at_ha
 
 @remembered
 def feature_bins(photo: Photo, soft: bool, at_half: bool) -> Ints:
-    """(4, pixels) the bin of each counted pixel in the CIELab, HSV, opponent and gradient histograms."""
+    """Give the (4, pixels) bins of each counted pixel in the CIELab, HSV, opponent and gradient histograms."""
     counted = photo.sample if at_half else photo
     hsv = np.asarray(cv2.cvtColor(counted.rgb, cv2.COLOR_RGB2HSV_FULL), np.uint8)
     texture = resize(smoothed_gradient((counted if at_half else photo.half).lab), counted.shape)
@@ -49,14 +49,14 @@ def feature_bins(photo: Photo, soft: bool, at_half: bool) -> Ints:
 
 @kernel
 def _level(value: int | np.int32, span: int, levels: int, nudge: float) -> np.int32:
-    """Which of `levels` equal bins over [0, span) holds `value`. The end bins take what lies beyond."""
+    """Find which of `levels` equal bins over [0, span) holds `value`. The end bins take what lies beyond."""
     place = np.float32(np.int32(value)) * np.float32(levels / span) + np.float32(nudge)
     return np.int32(min(max(place, np.float32(0)), np.float32(levels - 1)))
 
 
 @kernel
 def _bins(lab: Bytes, hsv: Bytes, rgb: Bytes, texture: Bytes, nudges: Floats) -> Ints:
-    """Joint bins over fixed ranges. a and b span ±64, which holds nearly all colours of photos."""
+    """Find joint bins over fixed ranges. a and b span ±64, which holds nearly all colours of photos."""
     pixels = lab.size // 3
     bins = np.empty((4, pixels), np.uint16)
     for first in range(0, pixels, _PERIOD):
@@ -90,7 +90,7 @@ def _bins(lab: Bytes, hsv: Bytes, rgb: Bytes, texture: Bytes, nudges: Floats) ->
 
 @kernel
 def _histograms(labels: Ints, count: int, bins: Ints) -> Floats:
-    """(bins in use, N): each region's histograms end to end, together summing to 1."""
+    """Count each region's histograms end to end, as (bins in use, N) shares that sum to 1."""
     features, pixels = bins.shape
     counts, samples = np.zeros((BINS, count), np.uint32), np.zeros(count, np.uint32)
     for pixel in range(pixels):
@@ -113,7 +113,7 @@ def _histograms(labels: Ints, count: int, bins: Ints) -> Floats:
 
 @kernel
 def _chi_square(histograms: Floats) -> Floats:
-    """½ Σ (a - b)² / (a + b) equals 1 - 2 Σ ab / (a + b), where only a region's few filled bins count."""
+    """Compute ½ Σ (a - b)² / (a + b) as 1 - 2 Σ ab / (a + b), where only a region's few filled bins count."""
     bins, count = histograms.shape
     distance = np.empty((count, count), np.float32)
     shared = np.empty(count, np.float32)

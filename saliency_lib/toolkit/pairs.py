@@ -9,29 +9,29 @@ _MOST_HALVINGS = 80  # further down, products turn subnormal and arithmetic craw
 
 
 def squared_distances(points: Floats, chosen: Bools | slice = slice(None)) -> Floats:
-    """(N, N) squared Euclidean distances between (N, D) points, or only the `chosen` rows."""
+    """Give the (N, N) squared Euclidean distances between (N, D) points, or only the `chosen` rows."""
     firsts, axes = (np.ascontiguousarray(each, np.float32) for each in (points[chosen], points.T))
     return _squared_distances(firsts, axes)
 
 
 def decay(distance: Floats, rate: float) -> Floats:
-    """exp(-rate × distance) as float32, for distances of 0 or more. It never quite reaches 0."""
+    """Give exp(-rate × distance) as float32, for distances of 0 or more. It never quite reaches 0."""
     return _decay(np.ascontiguousarray(distance, np.float32).ravel(), float(rate)).reshape(distance.shape)
 
 
 def weighted_sum(weights: Floats, values: Floats) -> Floats:
-    """`weights @ values` for (N,) values, with a result that does not depend on BLAS or its threads."""
+    """Give `weights @ values` for (N,) values, with a result that does not depend on BLAS or its threads."""
     return _row_sums(weights, values[None])[1]
 
 
 def weighted_mean(weights: Floats, values: Floats) -> Floats:
-    """For each row of (M, N) weights, the mean of (N,) values or of its own row of (M, N) values."""
+    """Average (N,) values, or a row each of (M, N) values, by each row of (M, N) weights."""
     mass, total = _row_sums(weights, np.atleast_2d(values))
     return total / mass
 
 
 def spatial_moments(weights: Floats, position: Floats) -> Floats:
-    """(3, M): by each row of (M, N) weights, the means of y, x and y² + x², measured from the picture's middle.
+    """Give the (3, M) means of y, x and y² + x² from the picture's middle, by each row of (M, N) weights.
 
     `position` is (N, 2), in [0, 1].
     """
@@ -40,7 +40,7 @@ def spatial_moments(weights: Floats, position: Floats) -> Floats:
 
 
 def spatial_variance(weights: Floats, position: Floats) -> Floats:
-    """For each row of (M, N) weights, the weighted variance of the (N, 2) positions."""
+    """Give the variance of the (N, 2) positions, by each row of (M, N) weights."""
     mean_y, mean_x, mean_square = spatial_moments(weights, position)
     return mean_square - mean_y**2 - mean_x**2
 
@@ -51,7 +51,7 @@ def _row_sums(weights: Floats, values: Floats) -> Floats:
 
 @kernel
 def _mass_and_total(weights: Floats, values: Floats) -> Floats:
-    """(2, M): each row's sum, and its dot product with its row of `values`, or with the only one."""
+    """Give each row's sum and its dot product with its row of `values`, or with the only one, as (2, M)."""
     sums = np.empty((2, len(weights)), np.float32)
     for i in range(len(weights)):
         row = values[i % len(values)]
@@ -92,7 +92,7 @@ def _squared_distances(firsts: Floats, axes: Floats) -> Floats:
 
 @kernel
 def _decay(distance: Floats, rate: float) -> Floats:
-    """A power of two, built from its bits, times a Taylor series of the rest.
+    """Build a power of two from its bits, and multiply it by a Taylor series of the rest.
 
     Unlike exp, it vectorises. Without AVX-512, `w2ms` and `dsp` take 2% longer with OpenCV's exp in its place.
     """

@@ -52,17 +52,17 @@ class Photo:
 
     @property
     def half(self) -> Photo:
-        """At half the working size, which is enough for most steps. A thumbnail stays as it is."""
+        """The photo at half the working size, which is enough for most steps. A thumbnail stays as it is."""
         return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, False)
 
     @property
     def sample(self) -> Photo:
-        """At the size of `half`, but of picked pixels, whose colours vary as much as the picture's."""
+        """The photo at the size of `half`, but of picked pixels, whose colours keep their spread."""
         return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, True)
 
     @cached_property
     def lab(self) -> Floats:
-        """(3, H, W) CIELab."""
+        """The photo's (3, H, W) CIELab planes."""
         return colour.lab_planes(self.rgb)
 
     @cached_property
@@ -70,20 +70,20 @@ class Photo:
         return is_flat(self.rgb)
 
     def blank(self) -> Floats:
-        """A working-size map with nothing salient."""
+        """Make a working-size map with nothing salient."""
         return np.zeros(self.shape, np.float32)
 
     def region_area(self, area: float, seen: Photo) -> float:
-        """`area` in pixels of `seen`, and less in a thumbnail, which would have too few regions to compare."""
+        """Scale `area` to pixels of `seen`, and down in a thumbnail, which would have too few regions."""
         return max(4.0, area * min(1.0, self.pixels / _THUMBNAIL_PIXELS)) * seen.pixels / self.pixels
 
     def smoothed(self, saliency: Floats) -> Floats:
-        """A map of any size at working size, through a bilateral filter that keeps to the picture's edges."""
+        """Bring a map to working size, through a bilateral filter that keeps to the picture's edges."""
         cells = halved(resize(saliency, self.half.shape))
         return upsampled(cells, halved(self.half.rgb), self.rgb, _SMOOTHING_COLOUR)
 
     def fit(self, saliency: NDArray[Any]) -> Floats:
-        """Another tool's map, of any size and range, at working size and in [0, 1]."""
+        """Bring another tool's map, of any size and range, to working size and into [0, 1]."""
         saliency = np.asarray(saliency)
         if saliency.ndim != 2 or saliency.size == 0 or not np.isfinite(saliency).all():
             raise ValueError(f"expected an (H, W) map of finite numbers, got shape {saliency.shape}")
@@ -91,13 +91,13 @@ class Photo:
         return unit_range(resize(resizable, self.shape).astype(np.float32))
 
     def full_size(self, saliency: Floats, *, as_bytes: bool = False) -> NDArray[Any]:
-        """A method's map at the original's size; see `enlarged`."""
+        """Enlarge a method's map to the original's size; see `enlarged`."""
         small = self.rgb if saliency.shape == self.shape and not self._srgb_at else None
         return enlarged(saliency, self.original, small, as_bytes=as_bytes)
 
 
 def trial_photo() -> Photo:
-    """For loading kernels. It is just too long to be analysed as it is, so that it needs enlarging too."""
+    """Make a photo for loading kernels. It is just too long to be analysed as it is, so it is enlarged too."""
     return Photo(np.random.default_rng(0).integers(0, 256, (6, LONGEST_WORKING_SIDE + 1, 3), np.uint8))
 
 
@@ -120,7 +120,7 @@ def _reduced(photo: Photo, by_picking: bool) -> Photo:
 
 
 def superpixels(photo: Photo, area: float, compactness: float = 20, at_half: bool = False) -> Regions:
-    """SLIC regions of about `area` working-size pixels; with `at_half`, labelled on `photo.half`."""
+    """Find SLIC regions of about `area` working-size pixels; with `at_half`, labelled on `photo.half`."""
     seen = photo.half if at_half else photo
     return _superpixels(seen, photo.region_area(area, seen), compactness, seen is not photo)
 
@@ -132,18 +132,18 @@ def _superpixels(photo: Photo, area: float, compactness: float, quick: bool) -> 
 
 @remembered
 def segments(photo: Photo, scale: float, min_area: float, at_half: bool) -> Regions:
-    """Graph-based regions of `min_area` or more; the rest is as for `superpixels`."""
+    """Find graph-based regions of `min_area` or more; the rest is as for `superpixels`."""
     seen = photo.half if at_half else photo
     return Regions(felzenszwalb(denoised(seen.rgb), scale, photo.region_area(min_area, seen)))
 
 
 @remembered
 def mean_colours(photo: Photo, regions: Regions) -> Floats:
-    """(N, 3) CIELab."""
+    """Give the regions' (N, 3) mean CIELab colours."""
     return regions.mean(photo.lab)
 
 
 @remembered
 def colour_distances(photo: Photo, regions: Regions) -> Floats:
-    """(N, N) Euclidean distances between mean CIELab colours."""
+    """Give the (N, N) Euclidean distances between mean CIELab colours."""
     return np.sqrt(squared_distances(mean_colours(photo, regions)))

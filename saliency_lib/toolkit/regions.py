@@ -23,16 +23,16 @@ class Regions:
     def __init__(self, labels: Ints) -> None:
         self.labels = labels
         self.count = int(labels.max()) + 1
-        self.size, self.position, self.adjacent, self.sides = _survey(labels, self.count)
+        self.size, self.position, self.adjacent, self.sides = _geometry(labels, self.count)
 
     @cached_property
     def centre(self) -> Floats:
-        """(N, 2) centroids in pixels."""
+        """The (N, 2) centroids in pixels."""
         return self.position * np.array(self.labels.shape, np.float32)
 
     @cached_property
     def squared_apart(self) -> Floats:
-        """(N, N) squared distances between positions."""
+        """The (N, N) squared distances between positions."""
         return squared_distances(self.position)
 
     @cached_property
@@ -44,30 +44,30 @@ class Regions:
 
     @cached_property
     def border(self) -> Bools:
-        """(N,) whether a region touches any side."""
+        """The (N,) flags of the regions that touch any side."""
         return np.asarray(self.sides.any(axis=0))
 
     @cached_property
     def within_two_steps(self) -> Bools:
-        """(N, N) whether two different regions touch or share a neighbour."""
+        """The (N, N) flags of different regions that touch or share a neighbour."""
         return _within_two_steps(self.count, *self.edges)
 
     def mean(self, planes: Floats) -> Floats:
-        """(N, C) means of (C, H, W) float32 planes."""
+        """Average (C, H, W) float32 planes over each region, as (N, C)."""
         return (_sums(self.labels, self.count, planes) / self.size[:, None]).astype(np.float32)
 
     def pool(self, saliency: Floats) -> Floats:
-        """(N,) means of a float32 map of any size."""
+        """Average a float32 map of any size over each region."""
         return self.mean(resize(saliency, self.labels.shape)[None])[:, 0]
 
     def paint(self, values: Floats) -> Floats:
-        """An (H, W) float32 picture with each region in its value."""
+        """Paint an (H, W) float32 picture with each region in its value."""
         return _paint(self.labels, np.ascontiguousarray(values, np.float32))
 
 
 @kernel
-def _survey(labels: Ints, count: int) -> tuple[Floats, Floats, Bools, Bools]:
-    """The attributes of `Regions`."""
+def _geometry(labels: Ints, count: int) -> tuple[Floats, Floats, Bools, Bools]:
+    """Measure the attributes of `Regions`."""
     height, width = labels.shape
     sums = np.zeros((count, 3), np.int64)  # of 1, y and 2x
     adjacent = np.zeros((count, count), np.bool_)
@@ -110,7 +110,7 @@ def _survey(labels: Ints, count: int) -> tuple[Floats, Floats, Bools, Bools]:
 
 @kernel
 def _within_two_steps(count: int, source: Ints, target: Ints) -> Bools:
-    """Any two neighbours of one region are; the edges are sorted by source."""
+    """Link any two neighbours of one region. The edges are sorted by source."""
     near, first = np.zeros((count, count), np.bool_), 0
     for edge in range(source.size):
         first = first if source[edge] == source[first] else edge

@@ -15,7 +15,7 @@ _WEIGHT_LEVELS = 4096
 
 
 def slic(lab: Floats, area: float, compactness: float, quick: bool = False) -> Ints:
-    """SLIC superpixels of about `area` pixels (Achanta et al. 2012), from (3, H, W) CIELab.
+    """Find SLIC superpixels of about `area` pixels (Achanta et al. 2012), from (3, H, W) CIELab.
 
     The centres settle on a sample of the pixels, in four rounds; one more then labels them all. `quick` takes
     a smaller sample and three rounds, which is enough where each pixel is already a mean of four.
@@ -109,7 +109,10 @@ def _nearest_centre(centres: Floats, lab: Floats, compactness: float) -> Ints:
 
 @kernel
 def _root(parent: Ints, node: int) -> int:
-    """Nearly every node is within two steps of it, so taking those unasked spares a branch."""
+    """Find a node's root.
+
+    Nearly every node is within two steps of it, so taking those unasked spares a branch.
+    """
     root = parent[at(parent[at(node)])]
     while parent[at(root)] != root:
         parent[at(root)] = parent[at(parent[at(root)])]
@@ -168,12 +171,12 @@ def _connected(labels: Ints, min_size: int) -> Ints:
 
 
 def denoised(rgb: Bytes) -> Floats:
-    """As `felzenszwalb` wants it."""
+    """Smooth a picture slightly, in floats, as `felzenszwalb` wants it."""
     return np.asarray(cv2.GaussianBlur(rgb.astype(np.float32), (3, 3), 0.8), np.float32)
 
 
 def felzenszwalb(image: Floats, scale: float, min_size: float) -> Ints:
-    """Graph-based segments (Felzenszwalb and Huttenlocher 2004) of a smoothed (H, W, 3) float32 image.
+    """Cut a smoothed (H, W, 3) float32 image into graph-based segments (Felzenszwalb and Huttenlocher 2004).
 
     Pixels join their four neighbours. A larger `scale`, the paper's k, gives larger segments.
     """
@@ -184,7 +187,10 @@ def felzenszwalb(image: Floats, scale: float, min_size: float) -> Ints:
 
 @kernel
 def _edge_weights(colours: Floats, width: int) -> Floats:
-    """Edge 2i joins pixel i to the one on its right, 2i + 1 to the one below. Missing edges weigh -1."""
+    """Weigh the edges: 2i joins pixel i to the one on its right, 2i + 1 to the one below.
+
+    Missing ones weigh -1.
+    """
     pixels = colours.size // 3
     weights = np.empty(2 * pixels, np.float32)
     for direction, step in enumerate((1, width)):
@@ -203,7 +209,7 @@ def _edge_weights(colours: Floats, width: int) -> Floats:
 
 @kernel
 def _lightest_first(weights: Floats) -> Ints:
-    """The edges that exist, by a counting sort of their weights in steps of 1/8."""
+    """Order the edges that exist, by a counting sort of their weights in steps of 1/8."""
     level = np.empty(weights.size, np.int32)
     for edge in range(weights.size):
         steps = int(min(weights[edge] * 8, _WEIGHT_LEVELS - 1))

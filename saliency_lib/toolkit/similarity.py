@@ -15,7 +15,7 @@ _CHI_SQUARE_RATE = 7  # chi-square saturates, so it needs a gentler rate
 
 
 def neighbour_weights(photo: Photo, regions: Regions, dsp_metric: bool, *, closed_border: bool) -> Floats:
-    """(N, N) exp(-distance / σ²) between regions within two steps, with those distances scaled to [0, 1].
+    """Weigh regions within two steps by exp(-distance / σ²), with those distances scaled to [0, 1].
 
     The distance is between mean colours, or DSP's. With `closed_border`, all border regions are linked too.
     """

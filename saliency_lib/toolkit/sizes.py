@@ -22,7 +22,7 @@ def working_shape(height: int, width: int) -> tuple[int, int]:
 
 
 def enlarged(saliency: Floats, rgb: Bytes, small: Bytes | None = None, *, as_bytes: bool) -> NDArray[Any]:
-    """The map at the size of `rgb`, with its edges following the picture's. `small` is `rgb` at the map's size.
+    """Enlarge a map to the size of `rgb`, along the picture's edges. `small` is `rgb` at the map's size.
 
     `as_bytes` gives round(255 × that), in a quarter of the memory.
     """

@@ -13,7 +13,7 @@ _SMOOTHING_SUM = _GAUSSIANS.T @ _GAUSSIANS  # as one filter
 
 
 def smoothed_gradient(lab: Floats) -> Bytes:
-    """(H, W, 3) gradient magnitudes of L, a and b, summed over three smoothings and each stretched to 0-255.
+    """Give (H, W, 3) gradient magnitudes of L, a and b, summed over three smoothings and stretched to 0-255.
 
     The planes `lab` are at half the picture's resolution and the result at a quarter, where the paper's σ of
     1, 3 and 5 pixels become the averaging itself, 0.75 and 1.25.
@@ -24,7 +24,7 @@ def smoothed_gradient(lab: Floats) -> Bytes:
 
 @kernel
 def _halved_gradient(planes: Floats) -> Floats:
-    """Magnitudes of central differences, which are 0 across the border, summed over 2 × 2 pixels."""
+    """Sum the magnitudes of central differences, which are 0 across the border, over 2 × 2 pixels."""
     channels, height, width = planes.shape
     sums = np.zeros((channels, (height + 1) // 2, (width + 1) // 2), np.float32)
     line = np.zeros(width + 1, np.float32)

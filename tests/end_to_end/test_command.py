@@ -177,11 +177,26 @@ def test_an_image_past_the_limit_is_refused_unread(images):
     assert counts(summary, "w2ms") == (6, 0, 1) and "256 megapixels" in reasons(summary)["vast.bmp"]
 
 
+def test_workers_are_spawned_where_python_avoids_forking(images, tmp_path):
+    as_on_macos = b"""
+import multiprocessing, os
+multiprocessing.set_start_method("spawn")
+del os.fork
+"""
+    put(tmp_path / "site/sitecustomize.py", as_on_macos)
+    summary = cli_json(
+        "run", images, "--method", "ft", "--workers", 2, env={"PYTHONPATH": str(tmp_path / "site")}
+    )
+    assert counts(summary, "ft") == (6, 0, 0)
+
+
 def test_default_workers_respect_cores_and_memory(monkeypatch):
     for cores, memory, expected in ((64, 4 << 30, 4), (3, 64 << 30, 3), (8, 1 << 29, 1)):
         monkeypatch.setattr("dask.system.cpu_count", lambda cores=cores: cores)
         monkeypatch.setattr("distributed.system.memory_limit", lambda memory=memory: memory)
-        assert default_workers() == expected
+        assert default_workers(1e9) == expected
+    monkeypatch.setattr("distributed.system.memory_limit", lambda: 16 << 30)
+    assert default_workers(5e9) == 3
 
 
 def test_a_terminal_gets_a_bar(images):

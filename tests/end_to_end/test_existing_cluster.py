@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from distributed import Client
 
 import saljob
 from saljob.engine.existing import ExistingCluster
@@ -96,6 +97,7 @@ def test_a_worker_that_lacks_something_is_named_before_any_work(cluster, images,
 def test_a_model_that_a_worker_cannot_see_is_named(cluster, images, store, tmp_path):
     path = model(tmp_path / "m.onnx")
     process = start("run", images, "--method", path, "--scheduler", cluster.file)
+    assert "Feeding m.onnx" in process.stderr.readline()
     assert "Waiting for a worker" in process.stderr.readline()
     path.unlink()
     cluster()
@@ -116,6 +118,16 @@ def test_a_stopped_worker_does_not_hold_the_run_up(cluster, store, tmp_path):
     wait_until(lambda: segments(store))
     psutil.Process(workers[0].pid).suspend()
     assert not json.loads(finish(process, timeout=90)[0])["failures"]
+
+
+def test_a_worker_that_has_paused_for_memory_is_left_out(cluster, images):
+    cluster()
+    cluster(env={"DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "0.000001"})
+    with Client(scheduler_file=cluster.file, set_as_default=False) as client:
+        states = lambda dask_scheduler: sorted(each.status.name for each in dask_scheduler.workers.values())  # noqa: E731
+        wait_until(lambda: client.run_on_scheduler(states) == ["paused", "running"])
+    out, err = cli("run", images, "--method", "ft", "--scheduler", cluster.file, "--json")
+    assert counts(json.loads(out), "ft") == (6, 0, 0) and "while it is paused" in err
 
 
 def test_a_scheduler_that_dies(cluster, store, tmp_path):

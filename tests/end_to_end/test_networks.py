@@ -68,7 +68,11 @@ def hub(file):
 
 
 def hub_at(port, folder):
-    return {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HUB_CACHE": str(folder / "cache")}
+    return {
+        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+        "HF_HUB_ETAG_TIMEOUT": "2000000000",
+        "HF_HUB_CACHE": str(folder / "cache"),
+    }
 
 
 def test_the_backbone_is_downloaded_once_and_then_needs_no_hub(weights, store, tmp_path):

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from distributed import Client
 
+import saliency_lib
 import saljob
 from tests import s3
 from tests.archives import tar, zipped
@@ -27,6 +28,7 @@ from tests.support import (
     pixels,
     put,
     reasons,
+    rounded,
     snapshot,
     start,
     wait_until,
@@ -150,6 +152,8 @@ def proxy(bucket):
             attempts[self.requestline] += 1
             if status := server.error(self.requestline, attempts[self.requestline]):
                 return self.send_error(status, explain=f"{self.headers['Authorization']} {s3.SECRET}")
+            if self.headers.get("Range", "").startswith("bytes=-"):  # as Azure does
+                return self.send_error(400)
             upstream = http.client.HTTPConnection("127.0.0.1", PORT)
             upstream.request(self.command, self.path, body, dict(self.headers))
             answer = upstream.getresponse()
@@ -178,6 +182,15 @@ def test_passing_errors_are_retried(proxy):
         "run", "s3://bucket/images", "--out", "s3://bucket/flaky", "--method", "ft", env=proxy.env
     )
     assert counts(summary, "ft") == (12, 0, 0)
+
+
+def test_a_store_is_read_back_without_suffix_ranges_and_a_key_may_hold_a_question_mark(bucket, proxy, local):
+    proxy.error = lambda *_: None
+    bucket.put_object(Bucket="bucket", Key="asked/why?/a?b=c.png", Body=(local / "images/01.png").read_bytes())
+    cli("run", "s3://bucket/asked", "--out", "s3://bucket/answered", "--method", "ft", env=proxy.env)
+    cli("export", "s3://bucket/answered", "maps", env=proxy.env)
+    expected = rounded(saliency_lib.ft(pixels(local / "images/01.png")))
+    assert (pixels("maps/why?/a?b=c.png") == expected).all()
 
 
 def test_a_slowdown_of_some_seconds_is_waited_out(proxy):

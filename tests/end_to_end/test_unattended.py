@@ -169,9 +169,16 @@ def test_a_limit_and_a_dry_run(client, images, masks, store, tmp_path):
     assert counts(run(limit=2), "ft") == (0, 2, 0) and len(saljob.open(store)["ft"]) == 4
     (images / "00.png").rename(images / "moved.png")
     before = snapshot(tmp_path)
-    rehearsal = run(dry_run=True)
-    assert rehearsal["methods"]["gs"] == {"images": 6, "to_compute": 2, "reused": 4, "failed": 0}
-    assert rehearsal["estimate"]["bytes"] > 1000 and snapshot(tmp_path) == before
+    plan = run(dry_run=True)
+    assert plan["methods"]["gs"] == {
+        "images": 6,
+        "to_compute": 2,
+        "to_copy": 1,
+        "to_retire": 1,
+        "reused": 4,
+        "failed": 0,
+    }
+    assert plan["estimate"]["bytes"] > 1000 and snapshot(tmp_path) == before
     assert "would take about" in cli("run", images, "--method", "ft", "--dry-run")[0]
     assert counts(run(), "gs") == (2, 4, 0)
 
@@ -185,4 +192,8 @@ def test_the_store_is_plain_json_and_names_its_axes(client, images, store, tmp_p
     arrays = [
         node for _, node in zarr.open_group(store).members(max_depth=None) if isinstance(node, zarr.Array)
     ]
-    assert {array.metadata.dimension_names for array in arrays} == {("pixel",), ("bucket", "row", "column")}
+    assert {array.metadata.dimension_names for array in arrays} == {
+        ("pixel",),
+        ("image",),
+        ("bucket", "row", "column"),
+    }

@@ -60,7 +60,7 @@ app = typer.Typer(
 
 
 class _EachOptionOnce(TyperCommand):
-    """The parser would quietly keep an option's last value."""
+    """Refuses an option that is given twice, where the parser would quietly keep its last value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         given = self.make_parser(ctx).parse_args(list(args))[2]
@@ -298,7 +298,7 @@ def _settings(texts: list[str]) -> dict[str, list[str]]:
 
 
 def _carry_out(name: str, as_json: bool, **options: Any) -> None:
-    """Each command is the Python function of that name, and its options are that function's keywords."""
+    """Call the Python function of that name, with the command's options as its keywords, and exit."""
     from saljob.cli import terminal
     from saljob.engine.tuning import tune_allocator
 
@@ -347,7 +347,7 @@ def _interrupt(*_: object) -> None:
 
 
 def _leave(status: int) -> NoReturn:
-    """Everything is closed by now, and unloading Dask would take longer than a small job."""
+    """Exit at once: everything is closed by now, and unloading Dask would take longer than a small job."""
     os._exit(status)
 
 

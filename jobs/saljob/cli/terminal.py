@@ -47,7 +47,7 @@ _WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
 
 
 def printable(text: str) -> str:
-    """With control characters spelled out, so that a file's name cannot steer the terminal."""
+    """Spell out control characters, so that a file's name cannot steer the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -58,7 +58,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress_display() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and otherwise a plain line now and then."""
+    """Show a bar on a terminal, and otherwise a plain line now and then."""
     from rich.progress import BarColumn, Progress
 
     bar = Progress(
@@ -184,7 +184,10 @@ class Messages(logging.Handler):
 
 
 def _rendered(scores: ScoreTable, methods: dict[str, MethodSummary] | None = None) -> Table:
-    """The best is bold and marked ¹, and the second best ². One set's table also counts the images."""
+    """Lay out the scores, with the best bold and marked ¹ and the second best ².
+
+    One set's table counts images too.
+    """
     tops = [f"{printable(name)}\n{counted(images)}" for name, images in scores.images.items()]
     titles = [f"{top if i == 0 else chr(10)}\n{score}" for top in tops for i, score in enumerate(scores.scores)]
     table = _table(["scored", *scores.scores] if methods else titles)

@@ -76,7 +76,7 @@ class Cell(NamedTuple):
         return f"in row {self.row + 1} of row group {self.group.number} of {self.group.file}"
 
     def read(self, cursors: dict[str, Any]) -> bytes:
-        """Go on from where `cursors` says that this column was last read."""
+        """Read the cell, going on from where `cursors` says that this column was last read."""
         from pyarrow import ArrowException
 
         group, row, values = cursors.pop(self.group.column, (None, 0, None))

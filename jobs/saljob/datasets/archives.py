@@ -75,7 +75,7 @@ class Archives:
     listed: dict[int, Listing] = field(default_factory=dict)  # the tables that were not
 
     def members(self, folder: Folder, files: Sequence[File], below: str = "") -> Iterator[Found]:
-        """Named through their archives; or, if they are `below` a path that leads into one, from there.
+        """List the archives' members, named through their archives or, if `below` leads into one, from there.
 
         An archive with a fault comes last itself, with no stamp.
         """
@@ -107,7 +107,7 @@ class Archives:
                 yield Found("" if below else file.name, 0, 0, problem)
 
     def look_up(self, home: Folder, names: Sequence[str]) -> dict[str, Found]:
-        """Those of the names below `home` that lead into an archive, and are found there."""
+        """Find those of the names below `home` that lead into an archive."""
         wanted = set(names)
         return {each.name: each for each in self.beside(home, names) if each.name in wanted}
 
@@ -119,7 +119,7 @@ class Archives:
         return self.members(home, list(filter(None, map(home.find, paths))))
 
     def photos(self, home: Folder, names: Objects) -> Dataset[bytes]:
-        """Those that a store names. One that is no longer there fails as it is read."""
+        """Give the archived photos that a store names. One that is no longer there fails as it is read."""
         found = {name: each.address for name, each in self.look_up(home, names.tolist()).items()}
         addresses = np.fromiter(
             (found[name] if isinstance(found.get(name), Member) else name for name in names), object

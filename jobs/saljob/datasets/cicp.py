@@ -8,7 +8,7 @@ from saliency_lib.pictures.cicp import Cicp
 
 
 def cicp_of(data: bytes) -> Cicp | None:
-    """A thumbnail or a gain map has numbers of its own, so only the main picture's count."""
+    """Read the colour code numbers of the main picture; a thumbnail or a gain map has its own."""
     with suppress(LookupError, struct.error):
         meta = dict(_boxes(dict(_boxes(memoryview(data)))[b"meta"][4:]))
         properties = dict(_boxes(meta[b"iprp"]))

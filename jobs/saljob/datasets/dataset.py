@@ -47,7 +47,7 @@ class Reader[T](ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset[T]:
-    """Sorted by name, and in columns so that millions fit."""
+    """Named items with their stamps and addresses, sorted by name, and held in columns so that millions fit."""
 
     reader: Reader[T]
     names: Objects
@@ -74,7 +74,7 @@ class Dataset[T]:
         return replace(self, **columns, rows=None if self.rows is None else self.rows[keep])
 
     def reading_order(self) -> NDArray[np.intp]:
-        """Positions, such that neighbours are cheap to read together."""
+        """Order the items' positions so that neighbours are cheap to read together."""
         if self.rows is not None:
             return np.argsort(self.rows)
         if self.addresses is self.names:
@@ -92,7 +92,7 @@ class Dataset[T]:
 def read_ahead[Item](
     items: TimeBox[Item], needs: Callable[[Item], Iterable[tuple[Reader[Any], Any]]]
 ) -> Iterator[Item]:
-    """The items, while the next few are fetched. `needs` gives an item's readers and addresses."""
+    """Yield the items while the next few are fetched. `needs` gives an item's readers and addresses."""
     waiting: list[Any] = items.items
     before, ahead = np.cumsum([0, *(item.size for item in waiting)]).tolist(), 0
     needed, addresses = [list(needs(item)) for item in waiting], defaultdict(list)

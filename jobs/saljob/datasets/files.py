@@ -46,7 +46,10 @@ class _Scratch(dict[Any, Any]):
 
 @dataclass(frozen=True)
 class FileReader[T](Reader[T]):
-    """`validators` are those of the pictures that it has downloaded, by each URL's key."""
+    """Reads loose files, archive members, table cells and URLs.
+
+    `validators` are those of the pictures that it has downloaded, by each URL's key.
+    """
 
     validators: dict[int, Validator] = field(default_factory=_Scratch, init=False, compare=False, repr=False)
     _fetching: dict[Address, Future[Any]] = field(

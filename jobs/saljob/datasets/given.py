@@ -74,7 +74,7 @@ class Given:
 
     @cached_property
     def listing(self) -> Listing | None:
-        """The table, if it is one. A list with web addresses counts as one."""
+        """The table that was given, if any. A list with web addresses counts as one."""
         if self.is_in_memory:
             is_plain = isinstance(self.images, list) and not any(map(is_web, self.images))
             return None if is_plain else self._listed(self.images)

@@ -40,7 +40,10 @@ def decode_map(data: bytes, logits: bool | None = None) -> Bytes:
 
 
 def flattened(raster: Raster) -> NDArray[Any]:
-    """(H, W) if grey, and else RGB. Transparent means black, and a drawing in one colour is its own alpha."""
+    """Flatten to (H, W) grey or else RGB.
+
+    Transparent means black, and a drawing in one colour is its own alpha.
+    """
     alpha = raster.alpha if raster.alpha is not None and raster.alpha.any() else None
     if alpha is None and raster.palette is None and raster.pixels.ndim == 2:
         return raster.pixels

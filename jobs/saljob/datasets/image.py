@@ -19,7 +19,7 @@ class Image:
         self._steps: dict[str, Any] = {}
 
     def once[T](self, step: str, compute: Callable[[], T]) -> T:
-        """It remembers a failure too."""
+        """Compute a step once, and remember its result or its failure."""
         if step not in self._steps:
             try:
                 self._steps[step] = compute()
@@ -48,7 +48,7 @@ class Image:
         return self.once("content", hashed)
 
     def picture(self, *, whole: bool) -> Picture:
-        """As a person sees it. Unless it must be `whole`, a large JPEG is reduced."""
+        """Give the picture as a person sees it. Unless it must be `whole`, a large JPEG is reduced."""
         if whole and not self.once("is reducible", lambda: is_reducible(self.data)):
             whole = self.picture(whole=False).srgb_at is not None
         return self.once(f"picture {whole}", lambda: as_seen(decode(self.data, reduce=not whole)))

@@ -23,7 +23,7 @@ def has_usual_chroma(header: Any) -> bool:
 
 
 def jpeg_pixels(data: bytes, mode: str, shape: tuple[int, int], reduction: int) -> Bytes:
-    """(H, W), (H, W, 3) or (H, W, 4) by Pillow's `mode`, at 1 / `reduction` of `shape`."""
+    """Decode to (H, W), (H, W, 3) or (H, W, 4) by Pillow's `mode`, at 1 / `reduction` of `shape`."""
     height, width = (-(-length // reduction) for length in shape)
     options = {"min_height": height, "min_width": width, "min_factor": reduction} if reduction > 1 else {}
     data, scan_start = _with_plain_header(data)

@@ -44,7 +44,7 @@ def within_one_folder(lines: Iterable[str], home: Folder | None) -> tuple[Folder
 
 
 def look_up(folder: Folder, names: list[str]) -> Iterable[File]:
-    """One that is not there has no stamp."""
+    """Look up each named file in the folder. One that is not there gets no stamp."""
     if not folder.is_remote:
         found: Iterable[File | None] = map(folder.find, names)
     elif len(names) > _MOST_LOOKUPS:

@@ -20,7 +20,7 @@ class MapReader(Reader[Bytes]):
     any_square: ClassVar[bool] = False  # networks give square maps of every picture
 
     def made_from(self, address: Any) -> int:
-        """The content hash of the map's image, or 0 if that is unknown."""
+        """Give the content hash of the map's image, or 0 if that is unknown."""
         return 0
 
     def check_proportions(self, saliency: Bytes, shape: tuple[int, ...], called: str) -> None:
@@ -60,7 +60,7 @@ class MapFiles(FileReader[Bytes], MapReader):
 
 @dataclass(frozen=True, kw_only=True)
 class Maps(Dataset[Bytes]):
-    """One method's."""
+    """One method's maps, by their images' names."""
 
     reader: MapReader
     label: str
@@ -77,9 +77,9 @@ class Maps(Dataset[Bytes]):
         return cls(**{**vars(files), "reader": MapFiles(files.folder, logits)}, label=files.folder.name)
 
     def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
-        """For each image, its map."""
+        """Find each image's map."""
         return pair(images.names, self.names, called, self.folder)
 
     def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
-        """For each mask, its map."""
+        """Find each mask's map."""
         return pair(masks.names, self.names, "map", self.folder, owner="a mask")

@@ -71,7 +71,7 @@ class Mask:
 
     @property
     def hardened(self) -> NDArray[Any]:
-        """The values; but 0 and 255 for black and white with soft edges, as JPEG leaves them."""
+        """The values, with 0 and 255 for a black and white whose edges are soft, as JPEG leaves them."""
         is_blurred = self.is_soft and len(self.areas) == 2 and self.top >= WHITE - NOISE
         return (self.values > WHITE // 2 + 1) * np.uint8(WHITE) if is_blurred else self.values
 
@@ -102,7 +102,7 @@ class Mask:
 
 
 def decode_mask(data: bytes, *, by_index: bool = False) -> Mask:
-    """`by_index` takes a palette's indices for labels, whatever their colours."""
+    """Decode a mask's values. `by_index` takes a palette's indices for labels, whatever their colours."""
     raster, is_lossy = read_array(data), data.startswith(b"\xff\xd8") or data[8:16] == b"WEBPVP8 "
     if raster.palette is not None:
         colours = raster.palette[np.flatnonzero(np.bincount(raster.pixels.ravel()))]

@@ -119,7 +119,7 @@ def corrected_masks(location: Location, archives: Archives) -> Dataset[Bytes]:
 
 
 def as_masks(files: Dataset[Any], given: Meaning) -> Dataset[Bools]:
-    """Unless the user has said what their values mean, choose a rule from an even sample."""
+    """Take files as masks. Unless the user has said what their values mean, an even sample chooses the rule."""
     reader = MaskFiles(files.folder, given)
     if not given.is_given:
         sample: list[Mask] = []

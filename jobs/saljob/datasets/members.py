@@ -55,7 +55,7 @@ class Member(NamedTuple):
 
 
 def list_members(file: IO[bytes], is_zip: bool, on_each: Callable[[], None]) -> tuple[list[Entry], str | None]:
-    """As many as can be found, and what is wrong with the archive if that is not all."""
+    """List as many members as can be found, and say what is wrong with the archive if that is not all."""
     entries: dict[str, Entry] = {}
     try:
         for name, offset, size, packing in _in_zip(file) if is_zip else _in_tar(file):

@@ -13,18 +13,18 @@ def extension(name: str) -> str:
 
 
 def stem(name: str) -> str:
-    """Without the extension."""
+    """Drop a name's extension."""
     before, dot, ending = name.rpartition(".")
     return before if dot and "/" not in ending else name
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only by letter case or Unicode form."""
+    """Fold a name, so that those which differ only by letter case or Unicode form are equal."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def names_within(home: Folder, folder: Folder, names: Objects) -> Objects:
-    """Names below `folder`, as they are called below `home`: "" for those outside it.
+    """Rename names below `folder` as they are called below `home`, with "" for those outside it.
 
     Folders that lie apart are taken for copies of each other.
     """

@@ -31,7 +31,7 @@ class Pairing:
     loosely: dict[str, list[str]] = field(default_factory=dict)  # by rule, the partners whose stem differs
 
     def reversed(self, partners: int) -> Pairing:
-        """For each partner, its name."""
+        """Turn the pairing round, so that it gives each partner its name."""
         names = np.full(partners + 1, -1)
         names[self.partner] = np.arange(len(self.partner))
         return Pairing(names[:-1], self.unused, self.unpaired, self.ambiguous, self.loosely)
@@ -43,12 +43,12 @@ class Pairing:
         return replace(self, partner=self.partner[kept], unpaired=unpaired, ambiguous=ambiguous)
 
     def summary(self) -> MethodSummary:
-        """For a pairing of images with masks."""
+        """Summarise a pairing of images with masks."""
         rules = {f"{rule}, as in {min(found)}": len(found) for rule, found in sorted(self.loosely.items())}
         return MethodSummary(without_mask=self.unpaired, without_map=self.unused, paired_by=rules)
 
     def pick(self, column: NDArray, missing: object = None) -> NDArray:
-        """For each name, its partner's entry in `column`."""
+        """Give each name its partner's entry in `column`."""
         return np.append(column, np.array([missing], column.dtype))[self.partner]
 
 
@@ -61,7 +61,7 @@ def pair(
     owner: str = "an image",
     same_names: bool = False,
 ) -> Pairing:
-    """An equal stem wins. What is left pairs by looser rules, where they agree on one partner.
+    """Pair names with partners. An equal stem wins; the rest pair by looser rules, where those agree.
 
     Something must pair. With `same_names`, as between a store and its images, only equal names pair.
     """
@@ -101,7 +101,7 @@ class _Matching:
     def links(
         self, name_key: Callable[[str], str], partner_key: Callable[[str], str], rule: str = ""
     ) -> list[_Link]:
-        """Between what is still open, and has equal keys."""
+        """Link the names and partners that are still unpaired, and have equal keys."""
         candidates = defaultdict(list)
         for j in self.open_partners if self.open_names else ():
             candidates[partner_key(self.partners[j])].append(j)
@@ -130,7 +130,7 @@ class _Matching:
 
 
 def _loose_links(match: _Matching) -> list[_Link]:
-    """Under all looser rules at once, so that none of them hides a rival."""
+    """Link names under all looser rules at once, so that none of them hides a rival."""
     spelling = match.links(_folded_stem, _folded_stem, "another letter case or Unicode form")
     alike = {link.partner for link in spelling}
     known = [
@@ -155,7 +155,7 @@ def _loose_links(match: _Matching) -> list[_Link]:
 def split_photos_and_masks(
     listing: Dataset[bytes], *, is_expected: bool = False
 ) -> tuple[Dataset[bytes], Dataset[bytes]]:
-    """In a folder that holds both, a PNG beside a JPEG of the same stem is a mask, as in MSRA.
+    """Split a folder that holds both: a PNG beside a JPEG of the same stem is a mask, as in MSRA.
 
     Unless that `is_expected`, most JPEGs must have one. Otherwise there are no photos, and all are masks.
     """

@@ -63,7 +63,7 @@ def header_of(data: bytes) -> Header:
 
 
 def read_array(data: bytes) -> Raster:
-    """A mask or a map, which may also be in NumPy's .npy format."""
+    """Decode a mask or a map, which may also be in NumPy's .npy format."""
     if not data.startswith(np.lib.format.MAGIC_PREFIX):
         return read_raster(data)
     check_header(io.BytesIO(data))
@@ -96,7 +96,7 @@ def check_header(file: IO[bytes]) -> None:
 
 @contextmanager
 def opened(file: IO[bytes]) -> Iterator[Image.Image]:
-    """Its header. Whatever fails inside the block is explained as a fault of the file."""
+    """Open an image's header. Whatever fails inside the block is explained as a fault of the file."""
     try:
         check_tiff(file)
         yield Image.open(file, formats=_FORMATS)

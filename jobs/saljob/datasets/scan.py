@@ -23,7 +23,7 @@ def scan(
     *,
     arrays: bool = False,
 ) -> Dataset[bytes]:
-    """The pictures below a folder or in an archive, leaving out the folders `apart_from`. It must have some.
+    """List the pictures below a folder or in an archive, outside the folders `apart_from`. There must be some.
 
     Masks and maps may be `arrays` too.
     """
@@ -63,7 +63,7 @@ def scan_listed(
 
 
 def _without_twin_arrays(listing: Dataset[bytes]) -> Dataset[bytes]:
-    """Tools often save a map both ways."""
+    """Drop each .npy file that has a picture of the same stem, since tools often save a map both ways."""
     is_array = np.array([extension(name) == "npy" for name in listing.names])
     if not is_array.any():
         return listing

@@ -36,7 +36,7 @@ def named(places: Places) -> list[tuple[str | None, str]]:
 
 
 def sets_of(places: Places, option: str) -> dict[str | None, str]:
-    """Each set's place. A plain path gives the one set None."""
+    """Find each data set's place. A plain path gives the one set None."""
     sets: dict[str | None, str] = {}
     for name, place in (given := named(places)):
         if SET in place and name is None:
@@ -65,7 +65,7 @@ def place_of(template: Location, name: str | None) -> str:
 
 
 def exists(location: Location) -> bool:
-    """As a file, a folder that is not empty, or a path into an archive."""
+    """Tell whether a location is a file, a folder that is not empty, or a path into an archive."""
     path = folder_at(location)
     if (archive := archive_of(path)) and archive != path:
         return any(_archives().within(archive, path))

@@ -55,7 +55,7 @@ class Sorter:
         self._out_of_reach: list[str] = []
 
     def take(self, files: Iterable[File | Found], kinds: Container[str] | None) -> None:
-        """Without `kinds`, any file is a picture."""
+        """Sort these files. Without `kinds`, any file is a picture."""
         for file in files:
             name, size, stamp, address = file if isinstance(file, Found) else (*file, None)
             parent, _, base = name.rpartition("/")

@@ -12,7 +12,7 @@ _OTHER_COMPRESSIONS = {34712: "JPEG 2000", 34887: "LERC", 34933: "PNG", 50001: "
 
 
 def check_tiff(file: IO[bytes]) -> None:
-    """Other files pass. Pillow takes some kinds for no image, and others wrongly."""
+    """Refuse by name the kinds of TIFF that Pillow takes for no image, or reads wrongly. Other files pass."""
     header = file.read(16)
     if not header.startswith(tuple(tiff.PREFIXES)):
         return

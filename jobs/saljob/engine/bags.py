@@ -21,7 +21,7 @@ class _Packed:
 
 
 def bag_of(items: Items[Any], partitions: Iterable[range]) -> Bag:
-    """Its elements are the items in these ranges, a partition to each."""
+    """Make a Dask bag of the items in these ranges, with a partition for each."""
     name = f"items-{secrets.token_hex(8)}"
     graph: Any = {(name, i): _Packed(items[part.start : part.stop]) for i, part in enumerate(partitions)}
     return Bag(graph, name, len(graph))

@@ -22,7 +22,7 @@ def cluster_for(
     preload: Callable[[], None] | None,
     memory: float = USUAL_MEMORY,
 ) -> Iterator[Engine]:
-    """The user's cluster, left running, or else a local one.
+    """Give the user's cluster, left running, or else a local one.
 
     That calls `preload` at once, in the process that its workers are forked from. A task so light that it has
     nothing to preload gets threads instead.

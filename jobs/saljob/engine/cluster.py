@@ -18,7 +18,7 @@ type DaskClient = Client
 
 
 class Engine(ABC):
-    """It serves any number of jobs in turn."""
+    """Runs tasks on items, for any number of jobs in turn."""
 
     is_local: bool  # its workers are our own, on this machine
 
@@ -30,7 +30,7 @@ class Engine(ABC):
         checks: Callable[[], Iterable[Check]] = list,
         into: Any = None,
     ) -> Result:
-        """The sum of the task's results, which are added `into` another as they arrive.
+        """Run a task on the items, and sum its results, which are added `into` another as they arrive.
 
         `checks` gives those for workers that may be on other hosts.
         """
@@ -38,7 +38,7 @@ class Engine(ABC):
         return self.add_up(task, items, progress, checks, total) if len(items) else total
 
     def capacity(self, items: int) -> int:
-        """The threads that a job of this many items would have."""
+        """Count the threads that a job of this many items would have."""
         return 1
 
     @abstractmethod
@@ -53,15 +53,15 @@ class Engine(ABC):
 
 
 class Cluster(Engine):
-    """Dask's workers."""
+    """An engine that runs on Dask's workers."""
 
     @abstractmethod
     def connect(self, job: bytes, items: int) -> Client:
-        """A client whose workers can do the job."""
+        """Give a client whose workers can do the job."""
 
     @abstractmethod
     def threads(self) -> dict[str, int]:
-        """The threads of each worker, now; 0 for one that has fallen silent."""
+        """Count the threads of each worker now, with 0 for one that has fallen silent."""
 
     def capacity(self, items: int) -> int:
         return max(1, min(sum(self.threads().values()), items))

@@ -197,5 +197,8 @@ class Dispatcher[Item, Result]:
 
 
 def _place(key: Any) -> tuple[str, Any]:
-    """A task's bag and partition. Dask puts more words in front of the key of the task that does the work."""
+    """Find a task's bag and partition.
+
+    Dask puts more words in front of the key of the task that does the work.
+    """
     return str(key[0]).rpartition("-")[2], key[-1]

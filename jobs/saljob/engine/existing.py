@@ -98,7 +98,7 @@ def _census(dask_scheduler: Any) -> tuple[dict[str, int], set[str]]:
 
 
 def _client_at(where: str) -> Client:
-    """`where` is an address or a scheduler file. TLS comes from Dask's configuration."""
+    """Connect to an address or a scheduler file. TLS comes from Dask's configuration."""
     from distributed import Client
 
     is_file = "://" not in where and (os.path.exists(where) or ":" not in where)

@@ -25,7 +25,7 @@ def default_workers(memory: float) -> int:
 
 
 class OwnCluster(Cluster):
-    """Its scheduler and workers are children of a supervisor, so their settings never touch this process."""
+    """A local cluster. Its processes are children of a supervisor, so their settings never touch this one."""
 
     is_local = True
 

@@ -25,7 +25,7 @@ class Partitions:
 
     @property
     def seconds_waiting(self) -> float:
-        """On one thread; 0 until a partition has been measured."""
+        """Estimate one thread's time for the items that are left: 0 until a partition has been measured."""
         return self._cost and self._cost_waiting * self._seconds / self._cost
 
     @staticmethod

@@ -53,7 +53,7 @@ class Child:
 
 
 def occupy_standard_streams() -> None:
-    """If one is closed, the next file or pipe would get its number, and be taken for it."""
+    """Fill any closed standard stream, or the next file or pipe would get its number and be taken for it."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

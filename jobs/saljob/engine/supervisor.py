@@ -124,7 +124,7 @@ def _serve(scratch: str, scheduler: str | None, memory: int, address_to: Connect
 
 
 def _keep_within(limit: float, workers: Iterable[int]) -> None:
-    """Together, not each: one huge item may use what the other workers leave."""
+    """Hold the workers to a limit together, not each: one huge item may use what the others leave."""
     usage = {process: process.memory_info() for process in map(psutil.Process, workers)}
     own = {process: held.rss - getattr(held, "shared", 0) for process, held in usage.items()}
     if sum(own.values()) > limit:
@@ -132,7 +132,7 @@ def _keep_within(limit: float, workers: Iterable[int]) -> None:
 
 
 def _kill_the_stopped(workers: Iterable[int], since: dict[int, float]) -> dict[int, float]:
-    """Those that have been so for a while. Returns since when each is."""
+    """Kill the workers that have been stopped for a while, and say since when each of the others is."""
     now = time.monotonic()
     stopped = [pid for pid in workers if psutil.Process(pid).status() == psutil.STATUS_STOPPED]
     for pid in stopped:

@@ -71,7 +71,7 @@ def if_many(progress: ProgressHook | None, items: Sized) -> ProgressHook | None:
 
 
 def show_life() -> None:
-    """For a task that spends long on one item, and is not stuck."""
+    """Tell the watchdog that a task which spends long on one item is not stuck."""
     if box := getattr(_running, "box", None):
         box.last_sign_of_life = time.monotonic()
 
@@ -86,7 +86,7 @@ class Sum:
 
 
 class Task[Item, Result](ABC):
-    """It is pickled, and each partition gets a fresh copy. Dask may run a partition twice."""
+    """Turns a partition of items into a result. Each gets a fresh copy, and Dask may run one twice."""
 
     result: ClassVar[Any]  # makes an empty one; results add with `+=`, in any order
 
@@ -102,5 +102,5 @@ class Task[Item, Result](ABC):
     def process(self, items: TimeBox[Item], prepared: Any) -> Result: ...
 
     def give_up(self, item: Item, reason: str) -> Result:
-        """The result of an item that kills its worker, or never ends."""
+        """Give the result of an item that kills its worker, or never ends."""
         return self.result()

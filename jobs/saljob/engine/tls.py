@@ -9,7 +9,10 @@ if TYPE_CHECKING:
 
 
 def make_key(folder: str) -> None:
-    """In a folder that only we can read. Dask's own `Security.temporary` makes an RSA key, which is slow."""
+    """Make a key in a folder that only we can read.
+
+    Dask's `Security.temporary` makes an RSA key, which is slow.
+    """
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -31,7 +34,7 @@ def make_key(folder: str) -> None:
 
 
 def security_of(folder: str) -> Security:
-    """It trusts that key alone, whatever Dask's configuration says."""
+    """Trust the folder's key alone, whatever Dask's configuration says."""
     from distributed import Security
 
     file = str(Path(folder, "key.pem"))

@@ -23,14 +23,14 @@ def tune_allocator(instead: Mapping[str, str] | None = None) -> None:
 
 
 def release_freed_memory() -> None:
-    """Before making large arrays, which never reuse the small blocks that glibc has kept."""
+    """Hand freed memory back before making large arrays, which never reuse glibc's small blocks."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
 
 @contextmanager
 def tuned() -> Iterator[None]:
-    """For as long as any thread works for us. The process may be a user's, so its settings then come back."""
+    """Tune the process while any thread works for us. It may be a user's, so its settings then come back."""
     import cv2
 
     global _busy_threads, _their_opencv_threads

@@ -87,12 +87,12 @@ def forget(job: bytes) -> None:
 
 
 def memory_per_thread() -> float:
-    """In bytes, of this worker."""
+    """Give one thread's share of this worker's memory, in bytes."""
     return _memory_per_thread
 
 
 def _prepare(job: bytes, version: str) -> _Preparation:
-    """Every worker passes through here before its first item, however late it joins."""
+    """Prepare the task on this worker. Each does so before its first item, however late it joins."""
     with _preparing:
         if job not in _preparations:
             preparation = _Preparation()

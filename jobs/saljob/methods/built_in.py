@@ -20,7 +20,7 @@ class BuiltIn(Method):
         return cls(name=name, version=entry.version, defaults=asdict(entry.parameters()), inputs=entry.inputs)
 
     def with_parameters(self, values: dict[str, Any]) -> Self:
-        """Under `printed`, the defaults are the paper's."""
+        """Change parameters. Under `printed`, the defaults are the paper's."""
         entry = METHODS[self.name]
         method = super().with_parameters({name: value for name, value in values.items() if name == "printed"})
         method = replace(

@@ -46,7 +46,10 @@ class Runtime:
 def choose(
     given: Sequence[Given] | Mapping[str, Given], settings: Mapping[str, Any], runtime: Runtime
 ) -> list[Method]:
-    """`settings` maps NAME, for every method that has it, or METHOD.NAME to a value, or a list to sweep."""
+    """Resolve the methods of a run.
+
+    `settings` maps NAME, for every method that has it, or METHOD.NAME to a value, or a list to sweep.
+    """
     pairs = given.items() if isinstance(given, Mapping) else [(None, each) for each in given]
     requests = [request for alias, each in pairs for request in _requests(alias, each)]
     if not requests:
@@ -78,7 +81,7 @@ class _Request(NamedTuple):
 
 
 def _requests(alias: str | None, given: Given) -> list[_Request]:
-    """Of `[ALIAS=]NAME[PARAMETER=VALUE,...]`, as the product prints it."""
+    """Parse `[ALIAS=]NAME[PARAMETER=VALUE,...]`, as the product prints it."""
     text = _name_of(given)
     if not alias:
         alias, text = split_name(text)
@@ -120,7 +123,7 @@ def _check_parameters(names: Iterable[str], methods: list[Method]) -> None:
 
 
 def _sweep(method: Method, values: dict[str, Any]) -> list[Method]:
-    """Every combination, sorted by value."""
+    """Give the method with every combination of the values, sorted by value."""
 
     def each_of(name: str, given: Any) -> list[Any]:
         default = method.defaults[name]

@@ -19,7 +19,7 @@ _MEMORY_SHARE = 0.8  # of a thread's part of its worker's memory
 
 @dataclass(frozen=True, kw_only=True)
 class UserFunction(Method):
-    """Its version is a hash of its source. Each busy thread runs it in a sandbox of its own."""
+    """A user's method, whose version is a hash of its source. Each busy thread has a sandbox for it."""
 
     code: str  # what the name leads to in a fresh process
     homes: tuple[str, ...]  # its module's file, or its package's folders

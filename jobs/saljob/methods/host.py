@@ -24,7 +24,7 @@ _ROUNDING = 1e-3
 
 
 def serve(name: str, search: str, connection: Connection) -> None:
-    """Each answer is a result and None, or None and a problem with its traceback.
+    """Answer requests, each with a result and None, or with None and a problem with its traceback.
 
     The first request is the pickled method, or None to import it; the second has its parameters, and every
     later one a picture.
@@ -54,7 +54,7 @@ def serve(name: str, search: str, connection: Connection) -> None:
 
 
 def defaults_of(method: Callable[..., Any]) -> dict[str, Any]:
-    """The parameters that `--set` can change: those with a plain default, and those a class requires."""
+    """List the parameters that `--set` can change: those with a plain default, and those a class requires."""
     # Annotations may name what is imported only for type checkers.
     signature = inspect.signature(method, annotation_format=Format.STRING)
     parameters = [p for p in signature.parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
@@ -69,7 +69,10 @@ def defaults_of(method: Callable[..., Any]) -> dict[str, Any]:
 
 
 def checked(result: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """Of any size but the picture's own turned on its side."""
+    """Check a method's result, and give it as bytes.
+
+    It may have any size but the picture's turned on its side.
+    """
     saliency = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
     while saliency.ndim > 2 and 1 in saliency.shape:
         saliency = saliency.squeeze(0 if saliency.shape[0] == 1 else -1 - saliency.shape[::-1].index(1))
@@ -88,7 +91,7 @@ def checked(result: Any, shape: tuple[int, ...]) -> NDArray[np.uint8]:
 
 
 def _problem(error: BaseException, lead: str = "") -> tuple[str, str]:
-    """The traceback is of the user's code alone, and empty if that was not reached."""
+    """Describe an error, with the traceback of the user's code alone: empty if that was not reached."""
     trace = traceback.TracebackException.from_exception(error)
     callers: tuple[Any, ...] = (serve, load, pkgutil, importlib, inspect)
     ours = ("<frozen", *map(inspect.getfile, callers))

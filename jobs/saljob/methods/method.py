@@ -23,7 +23,7 @@ type FileNoter = Callable[[dict[str, int]], None]
 
 
 def spelled(value: object) -> str:
-    """As `--set` takes it."""
+    """Spell a value as `--set` takes it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -51,23 +51,24 @@ class Method(ABC):
 
     @property
     def memory(self) -> float:
-        """The bytes that a worker needs for it."""
+        """The bytes that a worker needs for this method."""
         return USUAL_MEMORY
 
     @property
     def remark(self) -> str | None:
-        """What the user should be told of how it is run."""
+        """What the user should be told of how this method is run."""
         return None
 
     @property
     def label(self) -> str:
-        """Its name in the store and in tables, such as `dsp[sinks=false]`."""
+        """The method's name in the store and in tables, such as `dsp[sinks=false]`."""
         changes = ",".join(f"{name}={spelled(value)}" for name, value in sorted(self.changes.items()))
         return self.alias or (f"{self.name}[{changes}]" if changes else self.name)
 
     def description(self, restarts: int, recorded: Container[str] | None = None) -> dict[str, Any]:
-        """What the store records. Maps are reused only under the same fingerprint, `recipe`.
+        """Describe the method as the store records it.
 
+        Maps are reused only under the same fingerprint, `recipe`.
         `restarts` counts the times that a data file of the method has changed. A parameter that is not
         among those that the store has `recorded` was added since, and its default makes the same maps.
         """
@@ -96,7 +97,7 @@ class Method(ABC):
         )
 
     def checked(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The parameters as plain JSON values. Raises ValueError or TypeError for one that will not do."""
+        """Give the parameters as plain JSON values, or raise ValueError or TypeError for a wrong one."""
         return values
 
     def files_differ(self, noted: Collection[tuple[str, int]]) -> bool:
@@ -104,10 +105,10 @@ class Method(ABC):
         return False
 
     def require_here(self) -> None:
-        """Before any work, where the workers are local: fetch what they need, or raise SaljobError."""
+        """Fetch what local workers need, before any work, or raise SaljobError."""
 
     def preload(self) -> None:
-        """The part of `load` that survives a fork, so that local workers can share it."""
+        """Do the part of `load` that survives a fork, so that local workers can share it."""
 
     def load(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         """Get ready, once in each process that runs the method. Several threads may call the result."""

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkMethod(Method):
-    """Nothing is preloaded: neither ONNX Runtime nor CUDA survives a fork."""
+    """A method that ONNX Runtime runs. Nothing is preloaded, since neither that nor CUDA survives a fork."""
 
     gives_probabilities = True
 

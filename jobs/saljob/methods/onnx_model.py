@@ -35,7 +35,10 @@ class Output(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class OnnxModel(NetworkMethod):
-    """Its version is a hash of its graph and weights. A default of None has to be given."""
+    """A user's ONNX model, whose version is a hash of its graph and weights.
+
+    A default of None has to be given.
+    """
 
     path: str
     content: int
@@ -90,7 +93,7 @@ class OnnxModel(NetworkMethod):
         )
 
     def with_parameters(self, values: dict[str, Any]) -> Self:
-        """The defaults of `channel` and `logits` are those of the output that is chosen."""
+        """Change parameters. The defaults of `channel` and `logits` are those of the output that is chosen."""
         number = self._number_of(values.get("output", self.defaults["output"]))
         defaults = self.defaults | (_defaults_for(self.outputs[number]) if number is not None else {})
         return super(OnnxModel, replace(self, defaults=defaults)).with_parameters(values | {"output": number})

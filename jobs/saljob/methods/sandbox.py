@@ -31,7 +31,7 @@ class _Crash(BadImage):
 
 
 class Sandbox:
-    """For one thread. `search` is where to import the method from, if the import path does not have it.
+    """A process that runs a user's method for one thread. `search` is added to its import path.
 
     Without `parameters` it only describes the method, and makes no instance of a class.
     """
@@ -43,7 +43,7 @@ class Sandbox:
         self.version, self.defaults, self.code, self.homes = self._start()
 
     def __call__(self, rgb: Any, limits: Limits) -> Any:
-        """The (H, W) uint8 map, and the hashes of data files that the method has newly used."""
+        """Give the (H, W) uint8 map, and the hashes of data files that the method has newly used."""
         try:
             return self._ask(rgb, limits)
         except _Crash:  # it may have been killed from outside, so the image gets a second chance

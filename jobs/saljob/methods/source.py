@@ -50,7 +50,7 @@ def load(name: str, pickled: bytes | None) -> Loaded:
 
 
 def texts_in(file: Path) -> list[str]:
-    """Its string constants."""
+    """List the string constants in a source file."""
     with suppress(SyntaxError, ValueError):  # not Python
         constants = (
             node.value for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.Constant)
@@ -60,7 +60,7 @@ def texts_in(file: Path) -> list[str]:
 
 
 def code_of(function: object) -> str:
-    """Tells a function from another of the same name, such as its own wrapper."""
+    """Name a function's code, which tells it from another of the same name, such as its own wrapper."""
     code = getattr(function, "__code__", None)
     return code.co_qualname if code else type(function).__qualname__
 
@@ -70,7 +70,7 @@ def is_users(path: str) -> bool:
 
 
 def _homes_of(top_level: str) -> list[str]:
-    """A package's folders, or a module's file."""
+    """Find a package's folders, or a module's file."""
     with suppress(ImportError, ValueError):
         if spec := find_spec(top_level):
             return list(spec.submodule_search_locations or filter(None, [spec.origin]))
@@ -78,7 +78,7 @@ def _homes_of(top_level: str) -> list[str]:
 
 
 def _files_of(module: str) -> Iterator[Path]:
-    """The files that importing `module` may run, found without importing it."""
+    """Find the files that importing `module` may run, without importing it."""
     top_level, _, rest = module.partition(".")
     for home in map(Path, _homes_of(top_level)):
         yield from (home, *_files_below(home, rest))
@@ -105,7 +105,7 @@ def _imported_by(file: Path) -> Iterator[Path]:
 
 
 def _ignore_cached_bytecode() -> None:
-    """For the user's own files, since the cache misses an edit that keeps a file's size and second."""
+    """Compile the user's own files anew, since the cache misses an edit that keeps a file's size and second."""
     loaders: Any = SourceFileLoader
     cached = loaders.get_code
 

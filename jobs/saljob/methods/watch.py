@@ -65,7 +65,7 @@ def has_changed(noted: str, content: int, anchors: list[str], named: set[str]) -
 
 
 def files_named(texts: Iterable[object], folders: Iterable[str], *, also_folders: bool = False) -> set[str]:
-    """The files that these texts name, from any of the folders."""
+    """Find the files that these texts name, from any of the folders."""
     paths = {
         os.path.abspath(os.path.join(folder, os.path.expanduser(text)))
         for folder in folders

@@ -33,7 +33,7 @@ def overall(findings: Findings) -> dict[str, list[Case]]:
 
 
 def of_method(findings: Findings, m: int) -> dict[str, list[Case]]:
-    """Its own worst, and where it gains and loses most against the best other method on each image."""
+    """Pick a method's worst cases, and where it gains and loses most against the best other one."""
     numbers, f = _adaptive_f(findings)
     rival = np.where(np.arange(f.shape[1]) == m, -1, f).argmax(axis=1)
     gain = f[:, m] - f[np.arange(len(f)), rival]
@@ -52,7 +52,7 @@ def of_method(findings: Findings, m: int) -> dict[str, list[Case]]:
 
 
 def telling(findings: Findings, count: int) -> list[int]:
-    """Images spread evenly over the half on which the methods differ most, which favours no method."""
+    """Pick images evenly from the half on which the methods differ most, which favours no method."""
     if not findings.is_scored:
         return _spread(_mapped(findings), count).tolist()
     numbers, f = _adaptive_f(findings)

@@ -13,7 +13,10 @@ from saljob.summary import Summary
 def concluded(
     request: Request, sets: Sequence[str | None], findings: Mapping[str | None, Findings], labels: Sequence[str]
 ) -> Result:
-    """`labels` are those of all methods, in order. A set has no findings if no method has maps for it."""
+    """Make a command's result, and write its report.
+
+    `labels` are those of all methods, in order. A set has no findings if no method has maps for it.
+    """
     summaries = {
         name: findings[name].summary if name in findings else Summary(methods={}, failures=[]) for name in sets
     }

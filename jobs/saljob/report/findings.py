@@ -18,7 +18,7 @@ type Column = tuple[Reader[Any], Objects]  # and each image's address, or None
 
 @dataclass
 class Findings:
-    """Every column is in the order of `names`."""
+    """What a report shows of one data set. Every column is in the order of `names`."""
 
     summary: Summary
     scores: Scores
@@ -42,5 +42,5 @@ class Findings:
         return bool(self.scores.numbers)
 
     def milliseconds(self) -> dict[str, float]:
-        """Each method's mean time per image, where a store recorded it."""
+        """Give each method's mean time per image, where a store recorded it."""
         return {maps.label: maps.milliseconds for maps in self.maps if maps.milliseconds is not None}

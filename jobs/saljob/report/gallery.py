@@ -64,7 +64,7 @@ type Sections = dict[str, list[tuple[str, list[Thumbnail]]]]  # by title: each i
 
 
 def galleries(findings: Findings, pictures: Pictures) -> tuple[Sections, dict[str, Sections]]:
-    """That of all methods, and each one's own."""
+    """Make the gallery of all methods, and each one's own."""
     overall = cases.overall(findings)
     own = {
         maps.label: cases.of_method(findings, m) for m, maps in enumerate(findings.maps) if findings.is_scored

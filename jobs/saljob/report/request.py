@@ -60,7 +60,7 @@ class Request:
         latex_names: bool,
         figure_width: str | None,
     ) -> Request:
-        """`sets` has each one's masks."""
+        """Check the options of a report. `sets` has each one's masks."""
         try:
             chosen = checked(scores)
         except ValueError as error:

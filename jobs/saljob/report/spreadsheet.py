@@ -13,7 +13,7 @@ def csv_of(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would take some text for a formula; an apostrophe in front prevents that."""
+    """Put an apostrophe in front of text that a spreadsheet would take for a formula."""
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"
     return "" if value != value else value  # NaN

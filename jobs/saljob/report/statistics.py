@@ -25,7 +25,7 @@ class Estimate:
 
 
 def estimates(findings: Findings) -> dict[str, dict[str, Estimate]]:
-    """By method and score."""
+    """Estimate each score with its interval, by method and score."""
     methods = findings.summary["methods"]
     table: dict[str, dict[str, Estimate]] = {label: {} for label in methods}
     for score, samples in _samples(findings).items():
@@ -58,7 +58,7 @@ def _standard_error(samples: NDArray[np.float64]) -> float:
 
 
 def _samples(findings: Findings) -> dict[str, NDArray[np.float64]]:
-    """Per score, (samples, methods) values whose spread gives its standard error.
+    """Give each score's (samples, methods) values, whose spread is its standard error.
 
     For a mean they are the images' own scores. The maximum of a mean curve has none, so it gets the
     jackknife's pseudo-values, from leaving out one group of images at a time.

@@ -49,7 +49,7 @@ _drawing = threading.Lock()
 
 @dataclass(frozen=True)
 class Style:
-    """A method has the same look in all figures."""
+    """Gives each method the same look in all figures."""
 
     labels: Sequence[str]
     ours: str | None = None

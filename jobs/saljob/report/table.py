@@ -22,7 +22,7 @@ class Cell(NamedTuple):
 
 
 def decimals_of(score: str, digits: int | None) -> int:
-    """A score that is a count keeps its own."""
+    """Choose a score's decimals. One that is a count keeps its own."""
     own = SCORES[score].decimals
     return (
         own
@@ -60,7 +60,7 @@ class Table:
         digits: int | None = None,
         order: Sequence[str] = (),
     ) -> None:
-        """The rows are in `order`, as far as that names them."""
+        """Gather the scores, with the rows in `order` as far as that names them."""
         self.scores = list(scores)
         self.images = {
             name: max((m.get("scored", 0) for m in each["methods"].values()), default=0)
@@ -81,7 +81,10 @@ class Table:
         ]
 
     def csv_rows(self, intervals: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> Iterator[list[object]]:
-        """`intervals` has the estimates that there are, by set, method and score."""
+        """Give the rows of the CSV file.
+
+        `intervals` has the estimates that there are, by set, method and score.
+        """
         columns = [(name, score) for name in self.images for score in self.scores]
         parts = ("", " rank", *([" ci95", " p"] if intervals else []))
         titles = [f"{name} {score}{part}" for part in parts for name, score in columns]

@@ -45,7 +45,7 @@ class Scoring(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
-    """It imports Numba only on workers."""
+    """Scores maps against masks. It imports Numba only on workers."""
 
     masks: MaskFiles
     methods: int  # an image counts only if all of them scored on it
@@ -65,7 +65,10 @@ class ImageScoring:
     """Scores one image's maps as they come, so that only one is held at a time."""
 
     def __init__(self, scorer: Scorer, item: Any, photo: Callable[[], bytes] | None) -> None:
-        """`item` has a `number`, `name`, `mask` and `groups`. `photo` reads its file, for its EXIF."""
+        """Start on one image.
+
+        `item` has a `number`, `name`, `mask` and `groups`. `photo` reads its file, for its EXIF.
+        """
         self._scorer, self._item, self._result = scorer, item, Scores()
         self._scored: dict[str, ImageScores] = {}
         self._resized: list[str] = []

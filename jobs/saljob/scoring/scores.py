@@ -20,7 +20,7 @@ JACKKNIFE_GROUPS = 40
 
 @dataclass
 class Scores:
-    """Of one image, or of many after `+=`. Methods are known by their labels."""
+    """The scores of one image, or of many after `+=`. Methods are known by their labels."""
 
     failures: list[Failure] = field(default_factory=list)
     empty_masks: list[str] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Scores:
         return self
 
     def per_image(self, methods: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The numbers of the scored images, in order, and their (images, methods, scalars) scores."""
+        """Give the numbers of the scored images, in order, and their (images, methods, scalars) scores."""
         order = np.argsort(self.numbers)
         return np.asarray(self.numbers)[order], np.reshape(self.scalars, (len(order), methods, -1))[order]
 

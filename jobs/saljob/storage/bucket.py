@@ -43,11 +43,11 @@ class BucketFolder(Folder):
 
     @property
     def parent(self) -> BucketFolder:
-        """A bucket is its own."""
+        """The folder above; a bucket is its own."""
         return BucketFolder(self.location.rpartition("/")[0]) if self._key("") else self
 
     def __truediv__(self, name: str) -> BucketFolder:
-        """A key may hold what would be a query in a user's URL."""
+        """Join a key, which may hold what would be a query in a user's URL."""
         return BucketFolder(f"{self.location}/{name}".rstrip("/"))
 
     @property
@@ -106,7 +106,10 @@ class BucketFolder(Folder):
                     yield _file(name, entry)
 
     def _entries(self, prefix: str) -> Iterator[Any]:
-        """obstore gives up a page that has a key with "//" or "..". S3's own client steps over those pages."""
+        """List a prefix.
+
+        obstore gives up a page that has a key with "//" or "..", so S3's own client reads those.
+        """
         last = None
         while True:
             try:

@@ -18,7 +18,7 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Folder(ABC):
-    """Operations raise OSError, and FileNotFoundError for what is not there."""
+    """A local or remote folder. Operations raise OSError, and FileNotFoundError for what is not there."""
 
     location: str  # an absolute path without links, or a URL
     is_remote = False
@@ -38,11 +38,11 @@ class Folder(ABC):
         return self.at(f"{self.location}/{name}")
 
     def holds(self, other: Folder) -> bool:
-        """Whether `other` is this folder or lies below it."""
+        """Tell whether `other` is this folder or lies below it."""
         return f"{other.location}/".startswith(f"{self.location.rstrip('/')}/")
 
     def prefix_of(self, inner: Folder) -> str:
-        """The way down to a folder that this one holds, such as "cats/"."""
+        """Give the way down to a folder that this one holds, such as "cats/"."""
         return f"{inner.location.rstrip('/')}/"[len(self.location.rstrip("/")) + 1 :]
 
     @classmethod
@@ -54,22 +54,22 @@ class Folder(ABC):
 
     @abstractmethod
     def read_if_small(self, name: str, limit: int) -> bytes | None:
-        """Nothing if the file has more than `limit` bytes."""
+        """Read a file, or give None if it has more than `limit` bytes."""
 
     @abstractmethod
     def open(self, name: str) -> IO[bytes]: ...
 
     @abstractmethod
     def find(self, name: str) -> File | None:
-        """The file of this name, if there is one."""
+        """Find the file of this name, if there is one."""
 
     @abstractmethod
     def walk(self, skip: Callable[[str], bool] = lambda subfolder: False) -> Iterator[File]:
-        """Every file at any depth, in no particular order; none if the folder does not exist."""
+        """List every file at any depth, in no particular order; none if the folder does not exist."""
 
     @abstractmethod
     def children(self, *, folders_only: bool = False) -> list[str]:
-        """The names directly in it; none if it does not exist."""
+        """List the names directly in the folder; none if it does not exist."""
 
     @abstractmethod
     def write(

@@ -149,7 +149,7 @@ def is_partial(name: str) -> bool:
 
 
 def _sync_folders(*paths: str) -> None:
-    """A new name survives a power cut only once its folder is synced. Not every file system can do that."""
+    """Sync folders, so that new names survive a power cut. Not every file system can do that."""
     for path in paths:
         with suppress(OSError), ExitStack() as cleanup:
             cleanup.callback(os.close, descriptor := os.open(path, os.O_RDONLY))

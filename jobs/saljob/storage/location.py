@@ -34,7 +34,7 @@ def folder_at(location: Location) -> Folder:
 
 
 def file_at(path: Folder) -> File | None:
-    """The file that this path names, if any. Credentials for a prefix may forbid the question."""
+    """Find the file that this path names, if any. Credentials for a prefix may forbid the question."""
     with suppress(PermissionError):
         return path.parent.find(path.name) if path.parent != path else None
     return None
@@ -45,12 +45,12 @@ def is_archive(name: str) -> bool:
 
 
 def archives_on(path: str) -> list[str]:
-    """Its beginnings that are named like an archive."""
+    """List the beginnings of a path that are named like an archive."""
     return [path[: found.end()] for found in _ARCHIVE.finditer(path)]
 
 
 def archive_of(path: Folder) -> Folder | None:
-    """The archive that this path is, or leads into."""
+    """Find the archive that this path is, or leads into."""
     return next(filter(file_at, map(type(path), archives_on(path.location))), None)
 
 

@@ -20,12 +20,12 @@ class Probe:
 
     @classmethod
     def of(cls, role: str, folder: Folder, files: Iterable[tuple[Folder, str]]) -> Probe:
-        """From the first files that can be read."""
+        """Make a probe from the first files that can be read."""
         readable = ((file, content) for file in files if (content := _content(*file)))
         return cls(role, folder, dict(islice(readable, _FILES)))
 
     def __call__(self) -> str | None:
-        """What is wrong here, if anything."""
+        """Say what is wrong here, if anything."""
         seen = {file: _content(*file) for file in self.contents}
         if not self.contents or seen.items() & self.contents.items():
             return None

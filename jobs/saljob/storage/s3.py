@@ -18,7 +18,10 @@ _REFRESH = timedelta(minutes=10)  # sooner than credentials that the library han
 
 @cache
 def settings() -> dict[str, Any]:
-    """For obstore. With no credentials anywhere, requests go unsigned, as a public bucket takes them."""
+    """Give obstore's settings.
+
+    With no credentials anywhere, requests go unsigned, as a public bucket takes them.
+    """
     try:
         profile = _session().get_scoped_config()
         found = _session().get_credentials()
@@ -36,7 +39,7 @@ def settings() -> dict[str, Any]:
 
 
 def page_of(bucket: str, prefix: str, after: str | None) -> list[dict[str, Any]]:
-    """The next keys of a listing, as obstore gives them."""
+    """Fetch the next keys of a listing, as obstore gives them."""
     known = settings()
     config = Config(signature_version=UNSIGNED) if "skip_signature" in known else None
     client = _session().create_client(

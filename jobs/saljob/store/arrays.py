@@ -36,7 +36,7 @@ def write_group(folder: Folder, attributes: Attributes) -> None:
 def write_array(
     folder: Folder, values: NDArray[Any], chunk: int, attributes: Attributes, axes: list[str]
 ) -> None:
-    """As one shard, in chunks of `chunk` along the first axis.
+    """Write an array as one shard, in chunks of `chunk` along the first axis.
 
     Zarr writes metadata first and reads a missing shard as zeros, so a killed write would look like a black
     map. Here the shard is encoded in memory and the metadata goes last.
@@ -75,7 +75,7 @@ def read_metadata(folder: Folder) -> Attributes:
 
 
 def read_attributes(folder: Folder) -> Attributes:
-    """Of a group or array; none if its metadata is missing or damaged."""
+    """Read a group's or an array's attributes; none if its metadata is missing or damaged."""
     try:
         return read_metadata(folder)["attributes"]
     except DamagedStore:
@@ -83,7 +83,7 @@ def read_attributes(folder: Folder) -> Attributes:
 
 
 class StoredArray:
-    """Callers check what they read: a missing shard still gives zeros."""
+    """A Zarr array to read. Callers check what they get, since a missing shard still gives zeros."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -101,7 +101,7 @@ class StoredArray:
 
 
 class _FolderStore(MemoryStore):
-    """Zarr reads through our folder, so that a read that fails for a passing reason is a plain OSError."""
+    """Lets Zarr read through our folder, so that a read that fails for a passing reason is a plain OSError."""
 
     def __init__(self, folder: Folder) -> None:
         super().__init__(read_only=True)

@@ -40,7 +40,7 @@ def keys_of(names: Iterable[str]) -> NDArray[np.uint64]:
 
 
 def rows_of(segment: int, entries: Sequence[Any]) -> Rows:
-    """In the segment's own order."""
+    """Make a segment's index rows, in its own order."""
     rows = [(name_key(entry["name"]), segment, i, *entry["origin"], CURRENT) for i, entry in enumerate(entries)]
     return np.array(rows, ROW)
 
@@ -58,13 +58,13 @@ def count_removed(rows: Rows) -> int:
 
 
 def merge(*oldest_first: Rows) -> Rows:
-    """The newest row of each key."""
+    """Keep the newest row of each key."""
     rows = np.concatenate(oldest_first)[::-1]
     return rows[np.unique(rows["key"], return_index=True)[1]]
 
 
 def look_up(rows: Rows, keys: NDArray[np.uint64]) -> Rows:
-    """The row of each key, or an empty one."""
+    """Find the row of each key, or an empty one."""
     if not len(rows):
         return empty(len(keys))
     found = rows[np.searchsorted(rows["key"], keys).clip(max=len(rows) - 1)]
@@ -73,7 +73,7 @@ def look_up(rows: Rows, keys: NDArray[np.uint64]) -> Rows:
 
 
 def is_stale(rows: Rows, stamps: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    """Where the file must be read to tell whether the row's map is still its own."""
+    """Mark the rows whose file must be read to tell whether the map is still its own."""
     return (rows["stamp"] != stamps) | (stamps == 0)
 
 
@@ -82,7 +82,7 @@ def stored_order(rows: Rows) -> NDArray[np.intp]:
 
 
 def by_segment(rows: Rows) -> dict[int, NDArray[np.intp]]:
-    """For each segment, which rows are in it, in its own order."""
+    """Group the rows' positions by segment, each in that segment's own order."""
     order = stored_order(rows)
     segments, starts = np.unique(rows["segment"][order], return_index=True)
     return dict(zip(segments.tolist(), np.split(order, starts[1:])))

@@ -34,7 +34,7 @@ class Journal:
         self._save_at = time.monotonic() + _SAVE_SECONDS
 
     def earlier(self) -> Iterator[Any]:
-        """The records of calls that did not finish, oldest first."""
+        """Read the records of calls that did not finish, oldest first."""
         for name in sorted(file.name for file in self._folder.walk() if file.name.endswith(".json")):
             with suppress(FileNotFoundError):  # its writer has just finished
                 yield from json.loads(self._folder.read(name))

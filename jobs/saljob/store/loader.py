@@ -28,14 +28,14 @@ def place_of(row: np.void) -> Place:
 
 
 def places_of(rows: Rows) -> NDArray[np.object_]:
-    """None where a row has no map."""
+    """Give each row's place, or None where it has no map."""
     places = np.fromiter(map(Place._make, rows[list(Place._fields)].tolist()), object, len(rows))
     places[rows["segment"] == 0] = None
     return places
 
 
 class MapLoader:
-    """For one thread."""
+    """Loads one method's maps, for one thread."""
 
     def __init__(self, method: Folder) -> None:
         self._method, self._segments = method, SegmentReader(method)
@@ -45,7 +45,7 @@ class MapLoader:
         self._last = dict(sorted((place.segment, place.position) for place in places))
 
     def load(self, place: Place) -> tuple[str, NDArray[np.uint8]]:
-        """The image's name, and its map."""
+        """Give the image's name, and its map."""
         while True:
             try:
                 segment = self._segments.segment(place.segment)

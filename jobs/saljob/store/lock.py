@@ -25,7 +25,7 @@ _VISIBILITY_SECONDS = 3  # a network file system may take a moment to show a new
 
 
 class Lock:
-    """Its file starts with `token`, so a worker that reads that there sees the driver's own folder."""
+    """A lease on a folder. Its file starts with `token`, by which a worker knows the driver's own folder."""
 
     def __init__(self, folder: Folder, name: str = LOCK) -> None:
         self.folder, self.name = folder, name
@@ -42,7 +42,7 @@ class Lock:
         return (self.holder() or b"").startswith(self.token)
 
     def await_sight(self, called: str = "store") -> None:
-        """For a worker, before it writes."""
+        """Wait until this worker sees the lock, before it writes."""
         deadline = time.monotonic() + _VISIBILITY_SECONDS
         while not self.is_held():
             if time.monotonic() > deadline:
@@ -56,7 +56,7 @@ class Lock:
 
 @contextmanager
 def locked(folder: Folder, name: str = LOCK) -> Iterator[Lock]:
-    """Its holder rewrites it every few seconds."""
+    """Hold a folder's lock, and rewrite it every few seconds."""
     lock, released = Lock(folder, name), threading.Event()
     found = lock.holder()
     # A retried request fails if the first try got through, so the file itself has the last word.
@@ -84,7 +84,7 @@ def locked(folder: Folder, name: str = LOCK) -> Iterator[Lock]:
 
 
 def _is_alive(lock: Lock, holder: bytes) -> bool:
-    """A process of this machine is looked for. Any other shows itself by its beats."""
+    """Tell whether a lock's holder lives: by its process on this machine, and otherwise by its heartbeat."""
     machine, *process = holder.decode(errors="replace").split() or [""]
     if machine == _machine():
         try:
@@ -101,7 +101,7 @@ def _is_alive(lock: Lock, holder: bytes) -> bool:
 
 
 def _machine() -> str:
-    """Equal wherever process numbers mean the same. Containers may share their host's name."""
+    """Name the space in which process numbers mean the same. Containers may share their host's name."""
     try:
         numbering = os.stat("/proc/self/ns/pid").st_ino
     except OSError:

@@ -31,7 +31,7 @@ from saljob.summary import in_sweep_order
 
 
 class StoredMapReader(MapReader):
-    """An address is a `Place`."""
+    """Reads a store's maps. An address is a `Place`."""
 
     @cached_property
     def _loader(self) -> MapLoader:
@@ -52,7 +52,10 @@ class StoredMapReader(MapReader):
 
 @dataclass(frozen=True, kw_only=True)
 class StoredMaps(Maps):
-    """Named as their images are. Their sizes are in pixels, and their stamps are their checksums."""
+    """A store's maps, named as their images.
+
+    Their sizes are in pixels, and their stamps are their checksums.
+    """
 
     @classmethod
     def of(cls, label: str, method: StoredMethod, names: NDArray[np.object_], rows: Rows) -> Self:
@@ -85,14 +88,14 @@ class StoredMaps(Maps):
         return pair(names, self.names, called, self.folder, same_names=True)
 
     def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
-        """Just as in a run."""
+        """Pair the maps with masks, just as a run pairs their images."""
         return pair(self.names, masks.names, "mask", masks.folder).reversed(len(masks))
 
 
 def find_maps(
     location: Location, apart_from: Sequence[Folder], archives: Archives, logits: bool | None = None
 ) -> Sequence[Maps]:
-    """All methods of a store, the one that STORE/METHOD names, or a folder of maps."""
+    """Open all methods of a store, the one that STORE/METHOD names, or a folder of maps."""
     folder = folder_at(location)
     if (root := Root(folder)).exists:
         return stored_maps(root)
@@ -110,13 +113,13 @@ def find_maps(
 
 
 def _by_value(label: str, method: StoredMethod) -> tuple[Any, ...]:
-    """So that a sweep's variants come in order."""
+    """Give a sort key that puts a sweep's variants in order."""
     values = sorted(method.attributes["parameters"].items())
     return label.partition("[")[0], [in_sweep_order(value) for _, value in values]
 
 
 def stored_maps(root: Root, labels: Sequence[str] = ()) -> list[StoredMaps]:
-    """The maps of the images now in the collection, by the given methods or else by all."""
+    """Give the maps of the images now in the collection, by the given methods or else by all."""
     methods, found = root.methods(), []
     for label in labels or sorted(methods, key=lambda label: _by_value(label, methods[label])):
         if label not in methods:

@@ -27,8 +27,9 @@ _REQUIRED = {"method", "parameters", "version", "recipe", "run", "indexed"}
 
 
 class StoredMethod:
-    """The group's attributes say which run began last (`run`) and which wrote the index (`indexed`).
+    """One method's group.
 
+    Its attributes say which run began last (`run`) and which wrote the index (`indexed`).
     While the two differ, a run is under way or was killed, and its segments count beside the index.
     Only the holder of the store's lock may call `begin`, `commit` and `sweep`.
     """
@@ -44,12 +45,12 @@ class StoredMethod:
         return not self.lost_its_index and 0 < self.attributes.get("indexed", 0) == self.attributes["run"]
 
     def refresh(self) -> bool:
-        """Whether a writer has been here since the attributes were read. What looks like damage may be that."""
+        """Tell whether a writer has been here since the attributes were read; that can look like damage."""
         before, self.attributes = self.attributes, self._stored_attributes()
         return before != self.attributes
 
     def rows(self) -> Rows:
-        """Every map. An index that is lost is made again from the segments."""
+        """Give the row of every map. An index that is lost is made again from the segments."""
         rows, indexed = index.empty(), self.attributes.get("indexed", 0)
         try:
             rows = self._stored_index().all() if indexed else rows
@@ -72,14 +73,14 @@ class StoredMethod:
         return index.merge(rows, *(found for _, found in sorted(later, key=lambda pair: pair[0])))
 
     def rows_near(self, key: int) -> Rows:
-        """A few rows of the last index, among them this key's if it has one."""
+        """Read a few rows of the last index, among them this key's if it has one."""
         with suppress(DamagedStore):
             if self.attributes.get("indexed"):
                 return self._stored_index().bucket_of(key)
         return self.rows()
 
     def current(self) -> tuple[Rows, Contents]:
-        """Of the images now in the collection, sorted by name."""
+        """Give the rows and contents of the images now in the collection, sorted by name."""
         rows = index.current(self.rows())
         try:
             contents = self.contents_of(rows)
@@ -91,7 +92,7 @@ class StoredMethod:
         return rows[order], contents[order]
 
     def contents_of(self, rows: Rows, *, or_blank: bool = False) -> Contents:
-        """What only each row's segment knows. If that is damaged, `or_blank` gives an empty name."""
+        """Read what only each row's segment knows. If that is damaged, `or_blank` gives an empty name."""
         contents = np.zeros(len(rows), _CONTENT)
         contents["name"] = ""
         for segment, members in index.by_segment(rows).items():
@@ -108,7 +109,7 @@ class StoredMethod:
         return self.contents_of(rows, or_blank=True)["name"]
 
     def without_damaged(self, rows: Rows) -> Rows:
-        """Less those whose segment is gone, or was found damaged."""
+        """Drop the rows whose segment is gone, or was found damaged."""
         whole = {METADATA, shard_name(1)}
         sound = [
             i for i, files in self._segment_files().items() if whole <= files and _DAMAGE_MARKER not in files
@@ -193,7 +194,7 @@ class StoredMethod:
                 self.folder.delete(file.name)
 
     def read_summary(self, rows: Rows) -> tuple[dict[str, Any], bool]:
-        """The last run's summary, and whether it is of the maps that `rows` now make current."""
+        """Read the last run's summary, and whether it is of the maps that `rows` now make current."""
         summary = read_attributes(self.folder / "summary")
         return summary, summary.pop("of", None) == self._fingerprint(rows)
 

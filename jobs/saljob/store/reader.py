@@ -49,7 +49,7 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
 
     @property
     def location(self) -> str:
-        """Where they are, as `saljob.evaluate` takes it."""
+        """Where the maps are, as `saljob.evaluate` takes it."""
         return f"{self._method.folder.parent}/{label_of(self._method)}"
 
     @property
@@ -57,7 +57,7 @@ class MethodMaps(Mapping[str, NDArray[np.uint8]]):
         return dict(self._method.attributes["parameters"])
 
     def to_bag(self) -> DaskBag:
-        """A lazy Dask bag of (name, map), in the order in which they are stored."""
+        """Make a lazy Dask bag of (name, map), in the order in which they are stored."""
         from saljob.engine.bags import bag_of
 
         with self._lock:

@@ -22,7 +22,7 @@ class Survey:
     out_of_reach: Hashes = field(default_factory=lambda: np.empty(0, np.uint64))  # and of those that may have
 
     def learning_from(self, rows: Rows, stamps: Hashes) -> Survey:
-        """With the content of each file that is unchanged since a row was made with one of these stamps."""
+        """Add the content of each file that is unchanged since a row was made with one of these stamps."""
         known = index.look_up(rows, self.keys)
         return replace(self, contents=np.where(index.is_stale(known, stamps), self.contents, known["content"]))
 
@@ -33,7 +33,7 @@ class Survey:
 
 
 def reconcile(rows: Rows, survey: Survey) -> Rows:
-    """The index of any method, whether or not it took part in the run.
+    """Bring a method's index into line with the survey, whether or not the method took part in the run.
 
     | a row whose image is  | becomes                                                     |
     | --------------------- | ----------------------------------------------------------- |

@@ -81,12 +81,12 @@ class Root:
         return StoredMethod(self.folder / name)
 
     def methods(self) -> dict[str, StoredMethod]:
-        """Each method by its label."""
+        """Give each method by its label."""
         methods = [StoredMethod(self.folder / name) for name in self._method_folders()]
         return {label_of(method): method for method in methods if method.attributes}
 
     def failures_so_far(self) -> Journal:
-        """Those of a run that is under way, or was stopped."""
+        """Open the journal of the failures of a run that is under way, or was stopped."""
         return Journal(self.folder / _FAILURES)
 
     def archive_table(self, key: int) -> bytes | None:
@@ -113,7 +113,7 @@ class Root:
         ]
 
     def unreadable_methods(self) -> list[str]:
-        """Those whose own metadata is lost."""
+        """List the methods whose own metadata is lost."""
         return [
             unquote(name) for name in self._method_folders() if not StoredMethod(self.folder / name).attributes
         ]
@@ -125,7 +125,7 @@ def label_of(method: StoredMethod) -> str:
 
 
 def check_place(folder: Folder) -> None:
-    """It must be a store, or an empty place for one."""
+    """Raise unless the folder is a store, or an empty place for one."""
     # Asked twice, since a rival may be creating it.
     if not Root(folder).exists and not _is_vacant(folder) and not Root(folder).exists:
         raise SaljobError(f"{folder} already holds something that is not a saljob store; choose another --out")
@@ -139,13 +139,13 @@ def writing(folder: Folder) -> Iterator[tuple[Root, Lock]]:
 
 
 def _folder_of(archive: str) -> Folder:
-    """Go by way of the bucket, since a key may hold what a user's URL must not."""
+    """Find an archive's folder by way of the bucket, since a key may hold what a user's URL must not."""
     *bucket, key = archive.split("/", 3) if "://" in archive else ("", archive)
     return folder_at("/".join(bucket) or "/") / key
 
 
 def _is_vacant(folder: Folder) -> bool:
-    """Empty, but for what a run that was killed at its very start, or a file manager, leaves."""
+    """Tell whether a folder is empty, but for what a file manager or a run killed at its very start leaves."""
     others = (
         file for file in folder.walk() if not re.fullmatch(rf"{LOCK}|\.\w+\.partial|\.DS_Store", file.name)
     )

@@ -92,7 +92,7 @@ class Segment:
         self._last_position = -2
 
     def read(self, position: int, last: int = -1) -> NDArray[np.uint8]:
-        """Nothing is read ahead beyond the map at `last`."""
+        """Read a map and check it. Nothing is read ahead beyond the map at `last`."""
         entry = self.entries[position]
         start, size = entry["offset"], entry["shape"][0] * entry["shape"][1]
         if not self._window_start <= start <= self._window_start + len(self._window) - size:

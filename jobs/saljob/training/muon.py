@@ -14,7 +14,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
-    """Each group of parameters has an `lr` and a `weight_decay`."""
+    """The Muon optimiser. Each group of parameters has an `lr` and a `weight_decay`."""
 
     def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
         super().__init__(groups, {})

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download
 from rich.progress import Progress
 from safetensors.torch import load_file
 from torch import Tensor
 
 from saliency_lib.arrays import Bytes
 from saliency_lib.catalogue import WEIGHTS
-from saliency_lib.learned.backbone import backbone_weights
+from saliency_lib.learned.backbone import backbone_weights, from_hub
 from saljob.datasets.given import Given
 from saljob.datasets.labels import Meaning
 from saljob.datasets.masks import images_and_masks
@@ -64,7 +63,7 @@ def _recipe(name: str, images: str, masks: str, work: Path) -> Recipe[Any]:
     if name == "edge":
         close_ups = _examples(work / "close-ups", lambda: composed(close_up, work / "real", _CLOSE_UP_SEEDS))
         return Edge(examples, close_ups, load_small(trained("net.onnx")))
-    mobilenet = load_file(hf_hub_download(_MOBILENET[0], "model.safetensors", revision=_MOBILENET[1]))
+    mobilenet = load_file(from_hub(_MOBILENET[0], "model.safetensors", _MOBILENET[1]))
     if name == "net":
         return Net(examples, load_large(trained("net_large.onnx"), backbone_weights()), mobilenet)
     return NetLarge(examples, backbone_weights(), mobilenet)

@@ -43,7 +43,10 @@ class Comparison:
         archives: Archives,
         logits: bool | None,
     ) -> None:
-        """`sources` are by their numbers among all that the user gave. `masks` is a place, or holds arrays."""
+        """Pair each source's maps with the masks.
+
+        `sources` are by their numbers among all that the user gave. `masks` is a place, or holds arrays.
+        """
         places = (*(place for _, place in sources.values()), masks, images)
         inputs = [folder_at(place) for place in places if place and not isinstance(place, Mapping)]
         found, numbers = {}, {}
@@ -79,7 +82,7 @@ class Comparison:
 
     @property
     def names(self) -> Objects:
-        """Of the images that are compared."""
+        """The names of the images that are compared."""
         return self._sources[self._naming].names[self._pairings[self._naming].partner[self._common]]
 
     def score(
@@ -118,7 +121,7 @@ class Comparison:
         return Findings(summary, scores, names, photos, (masks.reader, masks.addresses), chosen)
 
     def _lacking(self, pairing: Pairing) -> dict[str, str]:
-        """The images that this source keeps out of everyone's scores, by having no map for them."""
+        """Find the images that this source keeps out of everyone's scores, by having no map for them."""
         lacking = np.zeros(len(self._masks), bool)
         if pairing.unpaired:
             unpaired = set(pairing.unpaired)

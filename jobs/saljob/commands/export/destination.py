@@ -38,10 +38,13 @@ def check_place(target: Folder, store: Folder, homes: Iterable[Folder], images: 
 
 
 class Destination:
-    """Making one only reads the folder."""
+    """The folder that an export writes to. Creating this object only reads it."""
 
     def __init__(self, folder: Folder, photos: set[str]) -> None:
-        """`photos` are files that the store takes for its images, and so are no longer an export's."""
+        """Read what the folder holds.
+
+        `photos` are files that the store takes for its images, and so are no longer an export's.
+        """
         self.folder = folder
         self.sizes = {file.name: file.size for file in folder.walk()}
         manifest = read_manifest(folder) if MANIFEST in self.sizes else Manifest("", {})

@@ -44,7 +44,7 @@ def encode(pixels: Bytes, format: str, quality: int | None = None, dpi: Dpi = No
 
 
 def encode_png(pixels: Bytes, dpi: Dpi = None) -> bytes:
-    """With ISA-L's deflate, this is three times as fast as OpenCV's encoder, and eight times Pillow's."""
+    """Encode a PNG with ISA-L's deflate: three times as fast as OpenCV's encoder, and eight times Pillow's."""
     height, width = pixels.shape[:2]
     rows = pixels.reshape(height, -1)
     lines = np.empty((height, 1 + rows.shape[1]), np.uint8)

@@ -24,7 +24,10 @@ def carry_out(
     progress: ProgressHook | None,
     checks: Callable[[], Iterable[Check]],
 ) -> Written:
-    """`manifest` says whose folder it is. What is deleted goes only once its successor is written."""
+    """Write and delete the files that the plan names.
+
+    `manifest` says whose folder it is. What is deleted goes only once its successor is written.
+    """
     files = dict(plan.files)
     destination.begin(manifest._replace(files=files))
     pictures = sum(len(item.wanted) for item in plan.writes)

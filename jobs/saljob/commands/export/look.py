@@ -83,7 +83,7 @@ class Look:
 
     @property
     def colour(self) -> tuple[int, int, int] | None:
-        """What is behind transparent pixels. JPEG must have a colour there."""
+        """The colour behind transparent pixels. JPEG must have one."""
         if self.background is None:
             return (255, 255, 255) if self.format == "jpg" else None
         try:

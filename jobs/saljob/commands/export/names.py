@@ -63,7 +63,10 @@ def _hashed(image: str, dot: str = ".") -> str:
 
 
 def _key(image: str) -> str:
-    """WebDataset ends a sample's key at the first dot of its file's name, and skips keys below `__x__`."""
+    """Make a sample's key.
+
+    WebDataset ends it at the first dot of the file's name, and skips keys below `__x__`.
+    """
     key = _plain(image)
     return _hashed_key(image) if "." in key.rpartition("/")[2] or not is_readable_key(key) else key
 

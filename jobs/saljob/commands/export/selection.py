@@ -29,7 +29,10 @@ class Selection:
 
     @classmethod
     def of(cls, stored: Sequence[StoredMaps], *, are_alternatives: bool, only: set[str] | None) -> Selection:
-        """Of `are_alternatives`, each image takes the first method that has its map."""
+        """Select the maps to export.
+
+        If the methods `are_alternatives`, each image takes the first that has its map.
+        """
         used, taken = [], set[str]()
         for maps in stored:
             if taken or only is not None:

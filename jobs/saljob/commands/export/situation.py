@@ -53,12 +53,12 @@ class Situation:
 
     @property
     def manifest(self) -> Manifest:
-        """Says whose folder it is from now on."""
+        """The manifest that says whose folder the destination is from now on."""
         images = self.root.source.list or self.root.source.images if self.root.source else None
         return Manifest(self._holdings[0], {}, self.root.identity, images)
 
     def plan(self, destination: Destination, prune: bool) -> Plan:
-        """Raises SaljobError if the export would replace what is not its own."""
+        """Plan the export, or raise SaljobError if it would replace what is not its own."""
         earlier, layout = destination.manifest, self.selection.layout(self.look)
         present = {name for maps in self.selection.stored for name in maps.names}
         others = {drawn.image for entry in earlier.files.values() for drawn in entry.maps} - present
@@ -83,7 +83,7 @@ class Situation:
 
     @property
     def _holdings(self) -> list[str]:
-        """What a folder may say that it holds: this method's files, or those of its fallback."""
+        """List what a folder may say that it holds: this method's files, or those of its fallback."""
         whose = (
             ["several methods"] if self.selection.subfolders else [maps.label for maps in self.selection.stored]
         )

@@ -37,7 +37,10 @@ def reclaim(store: Location) -> Summary:
 
 
 def _among_dead_maps(method: StoredMethod, rows: Rows) -> Iterator[tuple[str, np.void]]:
-    """The names and rows in segments that also hold other maps. Damaged segments wait for a run's repair."""
+    """List the names and rows in segments that also hold dead maps.
+
+    Damaged segments wait for a run's repair.
+    """
     for number, live in index.by_segment(rows).items():
         with suppress(DamagedStore):
             entries = Segment(method.folder, number).entries

@@ -15,7 +15,7 @@ from saljob.summary import Failure, MethodSummary, Summary, summarise
 
 @system_errors_explained()
 def status(store: Location, *, verify: bool = False) -> Summary:
-    """What the store holds, and how its last run went.
+    """Report what the store holds, and how its last run went.
 
     With `verify`, every map is read and checked. Damaged ones are listed as failures, and marked for the
     next run to make again.
@@ -54,7 +54,7 @@ def _damage(label: str, what: str, problem: str) -> Failure:
 
 
 def _verify(stored: StoredMethod, rows: Rows) -> list[tuple[str, str]]:
-    """What is damaged, and how."""
+    """Read every map, and list what is damaged and how."""
     rows = index.current(rows)
     found = {
         number: _check(stored, number, rows[members]) for number, members in index.by_segment(rows).items()

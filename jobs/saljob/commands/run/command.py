@@ -173,7 +173,7 @@ def run(
 
 
 def _sets(images: Images, masks: Places | None) -> Mapping[str | None, str | None]:
-    """Each one's masks."""
+    """Give the masks of each data set, by its name."""
     has_sets = isinstance(images, str | os.PathLike) and SET in os.fspath(images)
     if masks is None:
         return dict.fromkeys(sets_of(str(images), "IMAGES") if has_sets else [None])

@@ -57,7 +57,7 @@ class Plan:
 def plan_run(
     stored: dict[str, Holdings], names: Objects, survey: Survey, stamps: dict[str, Hashes], force: bool
 ) -> Plan:
-    """`names` are those of the survey's images."""
+    """Decide which maps to keep, copy and make. `names` are those of the survey's images."""
     methods = {}
     for label, maps in stored.items():
         rows = maps.rows

@@ -25,7 +25,7 @@ _USUAL_DOWNLOAD = 200_000  # bytes
 
 
 class Pictures(NamedTuple):
-    """One column, row by row. An empty cell has no address."""
+    """A column of pictures, row by row. An empty cell has no address."""
 
     addresses: Objects
     sizes: Any

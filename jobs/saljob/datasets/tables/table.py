@@ -23,7 +23,10 @@ _SAMPLE = 200  # cells by which a column is judged
 
 @dataclass(frozen=True)
 class Table:
-    """For pictures in Parquet, `cells` has only their paths, if any, and `groups` says where they are."""
+    """A table's cells, as text.
+
+    For pictures in Parquet, `cells` has only their paths, if any, and `groups` says where they are.
+    """
 
     called: str
     folder: Folder  # where relative paths start

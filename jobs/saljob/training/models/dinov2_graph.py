@@ -14,7 +14,7 @@ from saljob.training.models.dinov2 import GRID, HEADS, PATCH, TAPPED_BLOCKS, TOK
 
 
 def backbone_graph(weights: Mapping[str, NDArray[Any]], *, eight_bit: bool) -> onnx.ModelProto:
-    """From `image` (1, 3, SIDE, SIDE) in [0, 1] to `tokens` (1, 1 + GRID², 3 × WIDTH), the class token first.
+    """Build the graph from `image` (1, 3, SIDE, SIDE) in [0, 1] to `tokens` (1, 1 + GRID², 3 × WIDTH).
 
     Whatever depends on the weights alone, such as their rounding to 8 bits, is folded when the graph loads.
     """

@@ -19,7 +19,7 @@ _SIDES = (256, 256, 256, SIDE)  # each for an equal part of the training
 
 class FineTuning(Recipe[Small]):
     def __init__(self, examples: Bytes, name: str) -> None:
-        """The first examples are held out. `name` is that of the file to make."""
+        """Start from the shipped `net`. The first examples are held out. `name` is that of the file to make."""
         self._held_out, self._examples = torch.from_numpy(examples).tensor_split([held_out(len(examples))])
         self._name = name
         self.model = load_small(METHODS["net"].weights)

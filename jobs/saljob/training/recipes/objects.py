@@ -21,7 +21,7 @@ _SMOOTHING = 0.0005  # of the picture's area; it keeps the IoU smooth where ther
 
 
 class Examples(NamedTuple):
-    """Each part is (N, side, side, 4) bytes."""
+    """Training examples, each part as (N, side, side, 4) bytes."""
 
     real: Tensor
     held_out: Tensor
