@@ -9,7 +9,16 @@ from pathlib import Path
 from PIL import Image
 
 import saljob
-from benchmarks.common import SALJOB, Verdicts, arguments, command, files_in, large_photo, link_many, seconds
+from benchmarks.common import (
+    SALJOB,
+    Verdicts,
+    arguments,
+    command,
+    files_in,
+    large_photo,
+    link_many,
+    seconds_for_each,
+)
 
 _FEW, _MANY = 8, 72  # photos; the difference of two runs leaves the start-up out
 _SIZE = 4000, 3000
@@ -26,7 +35,7 @@ def main(data: Path, scratch: Path) -> None:
     saljob.run(folders[_FEW], "w2ms", scratch / "compiled.zarr")
 
     def decoding() -> float:
-        return seconds(lambda: [Image.open(io.BytesIO(file)).load() for file in files]) / _FEW
+        return seconds_for_each(lambda file: Image.open(io.BytesIO(file)).load(), files) / _FEW
 
     def check(what: str, target: float, words: Callable[[int, Path], list[object]]) -> None:
         before = decoding()

@@ -35,8 +35,7 @@ _STAGES = {
     "dsp": {
         "halving, CIELab and SLIC": ["superpixels"],
         "graph-based segments": ["segments"],
-        "features": ["feature_bins"],
-        "histograms and chi-square": ["_histograms", "_chi_square"],
+        "features, histograms and chi-square": ["_distances"],
         "distribution prior": ["distribution_saliency"],
         "propagation": ["propagate"],
         "sigmoid and bilateral filter": ["sigmoid", "smoothed"],

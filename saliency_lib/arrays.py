@@ -13,6 +13,7 @@ type Bools = NDArray[np.bool_]
 type Window = tuple[slice, slice]  # rows and columns
 
 WHOLE: Window = np.s_[:, :]
+_CUBIC_FROM = 0.75  # of its size; a picture that shrinks further must be averaged, or fine patterns alias
 
 
 def as_array(given: Any) -> NDArray[Any]:
@@ -64,14 +65,16 @@ def bilinear(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 def resampled(image: Bytes, shape: tuple[int, ...]) -> Bytes:
     """Resize for people to look at: slower than `resize`, but without its aliasing and blur."""
-    scale = shape[0] / len(image)
     if image.shape[:2] == shape[:2]:
         return np.ascontiguousarray(image)
-    if scale > 0.85:
-        return np.asarray(cv2.resize(image, shape[1::-1], interpolation=cv2.INTER_CUBIC))
-    for _ in range(int(np.log2(0.7 / scale))):  # halving is quick; the last step averages exactly
-        image = halved(image)
-    return np.asarray(cv2.resize(image, shape[1::-1], interpolation=cv2.INTER_AREA))
+    while shape[0] <= len(image) // 2 and (
+        shape[0] > _CUBIC_FROM * len(image) / 2 or 3 * shape[0] < len(image)
+    ):
+        image = halved(image)  # halving is quick, and averaging at any other ratio is not
+    is_slight = shape[0] > _CUBIC_FROM * len(image)
+    return np.asarray(
+        cv2.resize(image, shape[1::-1], interpolation=cv2.INTER_CUBIC if is_slight else cv2.INTER_AREA)
+    )
 
 
 def scaled_shape(shape: tuple[float, ...], scale: float) -> tuple[int, int]:

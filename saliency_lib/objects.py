@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from saliency_lib.arrays import Bytes, Window, widened
+from saliency_lib.arrays import Bools, Bytes, Window, widened
 
 HALF = 127
 _SMALLEST_OBJECT = 0.02  # of all object pixels in the picture
@@ -54,18 +54,24 @@ def mask(saliency: Bytes, level: int) -> Bytes:
 
 def boxes(saliency: Bytes, level: int) -> list[Box]:
     """Find the connected objects, largest first, without specks."""
-    found = mask(saliency, level)
-    left, top, width, height = cv2.boundingRect(found)
-    if not width:
+    rows, columns = extent(saliency, level)
+    if rows.start == rows.stop:
         return []
-    _, _, sizes, centres = cv2.connectedComponentsWithStats(found[top : top + height, left : left + width])
-    kept = 1 + np.flatnonzero(sizes[1:, 4] >= min(_SMALLEST_OBJECT * sizes[1:, 4].sum(), sizes[1:, 4].max()))
-    parts = [
-        Box(left + x, top + y, width, height, round(left + centre_x, 1), round(top + centre_y, 1), area)
-        for (x, y, width, height, area), (centre_x, centre_y) in zip(
-            sizes[kept].tolist(), centres[kept].tolist()
+    found = mask(saliency[rows, columns], level)
+    count, labels = cv2.connectedComponents(found)
+    # OpenCV's own statistics visit each pixel, and take five times as long as these over runs of pixels.
+    padded = np.asarray(cv2.copyMakeBorder(found, 0, 0, 1, 1, cv2.BORDER_CONSTANT)).ravel()
+    y, ends = np.divmod(np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2), found.shape[1] + 2)
+    owner, lengths = labels[y[:, 0], ends[:, 0]], ends[:, 1] - ends[:, 0]
+    y, ends, areas = y[:, 0] + rows.start, ends + columns.start, np.bincount(owner, lengths, count)
+    parts = []
+    for label in np.flatnonzero(areas >= min(_SMALLEST_OBJECT * areas.sum(), areas.max())):
+        own, area = owner == label, int(areas[label])
+        left, top, right, bottom = map(int, (ends[own].min(), y[own][0], ends[own].max(), y[own][-1] + 1))
+        centre = (
+            round(int(lengths[own] @ twice[own]) / 2 / area, 1) for twice in (ends.sum(axis=1) - 1, 2 * y)
         )
-    ]
+        parts.append(Box(left, top, right - left, bottom - top, next(centre), next(centre), area))
     return sorted(parts, key=lambda box: -box.area)
 
 
@@ -84,14 +90,19 @@ def facts(saliency: Bytes, level: int) -> Facts:
 
 def confidence(saliency: Bytes) -> float:
     """Give the pixels above 0.9 over those above 0.1."""
-    likely, possible = (cv2.countNonZero(mask(saliency, cut)) for cut in (_LIKELY, _UNLIKELY))
-    return round(likely / max(possible, 1), 4)
+    part = saliency[extent(saliency, _UNLIKELY)]
+    return round(np.count_nonzero(part > _LIKELY) / max(np.count_nonzero(part > _UNLIKELY), 1), 4)
 
 
 def extent(saliency: Bytes, level: int) -> Window:
     """Give the box around all that is object, specks too."""
-    left, top, width, height = cv2.boundingRect(mask(saliency, level))
-    return slice(top, top + height), slice(left, left + width)
+    rows = _span(saliency.max(axis=1) > level)
+    return rows, _span(saliency[rows].max(axis=0, initial=0) > level)
+
+
+def _span(flags: Bools) -> slice:
+    at = np.flatnonzero(flags)
+    return slice(int(at[0]), int(at[-1]) + 1) if len(at) else slice(0, 0)
 
 
 def trimmed(saliency: Bytes, level: int) -> Window:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from saliency_lib.arrays import WHOLE, Bytes, Floats, Window, resize, shape_of, sigmoid, to_bytes
+from saliency_lib.objects import extent
 from saliency_lib.toolkit.sizes import LARGEST_UNSCALED_SIDE
 
 type Look = Callable[[Window], Floats]  # gives the probabilities in a window of the photo, at any size
@@ -23,6 +24,7 @@ _MOST_LOOKS = 12
 _OVERLAP = 0.25  # of two looks side by side
 _SECOND_WEIGHT = 0.7
 _SUREST = 0.0005  # probabilities are clipped to this before their logits are mixed
+_HUGE, _STEP = 4_000_000, 5  # pixels, and grey levels; a half still lies between two steps
 _FADE = 0.05  # of a look's side, over which it takes over from the first
 
 
@@ -53,6 +55,19 @@ def look_twice(look: Look, shape: Shape) -> Bytes:
     logits += trust * (total - weights * logits) / np.maximum(weights, 1)
     saliency[inside] = to_bytes(sigmoid(logits))
     return saliency
+
+
+def in_steps(saliency: Bytes, shape: Shape) -> Bytes:
+    """Enlarge a map, and round a huge one to every fifth grey level, which makes it compress to a third.
+
+    Its soft edges are then many pixels wide, and their finer steps hold nothing that the network saw.
+    """
+    if math.prod(shape) < _HUGE:
+        return resize(saliency, shape)
+    enlarged = resize(np.asarray(cv2.threshold(saliency, _STEP // 2, 0, cv2.THRESH_TOZERO)[1]), shape)
+    if (box := enlarged[extent(enlarged, 0)]).size:
+        cv2.multiply(cv2.convertScaleAbs(box, alpha=1 / _STEP), (_STEP,), dst=box)
+    return enlarged
 
 
 def _enlarged(probabilities: Floats, shape: Shape) -> Bytes:

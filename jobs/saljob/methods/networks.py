@@ -75,6 +75,14 @@ class OwnNetwork(NetworkMethod):
             raise SaljobError(f"has other weights for {self.name} than the driver")
         return load_network(self.name, gpu, self.backbone)
 
+    def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
+        from saliency_lib.learned.looks import in_steps
+
+        make_map = super().map_maker(cleanup, note_files)
+        if self.is_sharp:
+            return make_map
+        return lambda image: in_steps(make_map(image), image.picture(whole=False).shape)
+
 
 def _version_of(name: str) -> int:
     files = sorted(METHODS[name].weights.parent.glob(f"{name}.*"))

@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,19 @@ from saljob.errors import RESUMES, DamagedStore, SaljobError
 from saljob.storage.folder import WHOLE, Folder
 
 METADATA = "zarr.json"
+_FUSED_PIPELINE = "zarr.core.codec_pipeline.FusedCodecPipeline"
+_borrowing_settings = threading.Lock()
 type Attributes = dict[str, Any]
+
+
+@contextmanager
+def _fused() -> Iterator[None]:
+    """Give the arrays that are opened in this block Zarr's synchronous pipeline, which halves its overhead.
+
+    Zarr takes the choice only from its global settings, so those are borrowed for the moment.
+    """
+    with _borrowing_settings, zarr.config.set({"codec_pipeline.path": _FUSED_PIPELINE}):
+        yield
 
 
 def shard_name(dimensions: int) -> str:
@@ -42,17 +57,18 @@ def write_array(
     map. Here the shard is encoded in memory and the metadata goes last.
     """
     memory: dict[str, Any] = {}
-    array = zarr.create_array(
-        MemoryStore(memory),
-        shape=values.shape,
-        dtype=values.dtype,
-        dimension_names=axes,
-        chunks=(chunk, *values.shape[1:]),
-        shards=(-(-len(values) // chunk) * chunk, *values.shape[1:]),
-        compressors=[ZstdCodec(level=1), Crc32cCodec()],
-        chunk_key_encoding={"name": "default", "separator": "."},
-        config={"write_empty_chunks": True},
-    )
+    with _fused():
+        array = zarr.create_array(
+            MemoryStore(memory),
+            shape=values.shape,
+            dtype=values.dtype,
+            dimension_names=axes,
+            chunks=(chunk, *values.shape[1:]),
+            shards=(-(-len(values) // chunk) * chunk, *values.shape[1:]),
+            compressors=[ZstdCodec(level=1), Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            config={"write_empty_chunks": True},
+        )
     array[...] = values
     shard = shard_name(values.ndim)
     write(folder, shard, memoryview(memory[shard].as_numpy_array()))
@@ -94,7 +110,8 @@ class StoredArray:
     def __getitem__(self, selection: Any) -> NDArray[Any]:
         try:
             if self._array is None:
-                self._array = zarr.Array.from_dict(StorePath(_FolderStore(self._folder)), self._metadata)
+                with _fused():
+                    self._array = zarr.Array.from_dict(StorePath(_FolderStore(self._folder)), self._metadata)
             return np.asarray(self._array[selection])
         except (ValueError, TypeError, LookupError) as error:  # a failed checksum, or senseless metadata
             raise DamagedStore(f"{self._folder} is damaged ({type(error).__name__})") from None
@@ -108,12 +125,15 @@ class _FolderStore(MemoryStore):
         self._folder = folder
 
     async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
+        return await asyncio.to_thread(self.get_sync, key, prototype=prototype, byte_range=byte_range)
+
+    def get_sync(self, key: str, *, prototype: Any = None, byte_range: Any = None) -> Any:
         span = WHOLE
         if isinstance(byte_range, RangeByteRequest):
             span = slice(byte_range.start, byte_range.end)
         elif isinstance(byte_range, SuffixByteRequest):
             span = slice(-byte_range.suffix, None)
         try:
-            return prototype.buffer.from_bytes(await asyncio.to_thread(self._folder.read, key, span))
+            return prototype.buffer.from_bytes(self._folder.read(key, span))
         except FileNotFoundError:
             return None

@@ -19,7 +19,7 @@ _CHUNK = 1 << 20
 # compressing it, and keeping the maps themselves pushes the methods' arrays out of the cache.
 _BLOCK, _MAPS_PER_BLOCK = 30 * _CHUNK, 64
 _MOST_MAPS = 2048  # keeps a table of contents quick to read
-_READ_AHEAD = 16 * _CHUNK
+_READ_AHEAD, _LARGE_MAP = 16 * _CHUNK, 4 * _CHUNK
 _OPEN_SEGMENTS = 4
 
 
@@ -98,15 +98,18 @@ class Segment:
         if not self._window_start <= start <= self._window_start + len(self._window) - size:
             # Each call to Zarr costs as much as several maps, so reading in order reads ahead.
             in_order = self._last_position >= 0 and 0 < position - self._last_position <= 2
+            ahead = _READ_AHEAD if in_order and size <= _LARGE_MAP else 0
             beyond = self.entries[last]["offset"] + math.prod(self.entries[last]["shape"])
-            stop = max(start + size, min(start + in_order * _READ_AHEAD, beyond))
+            stop = max(start + size, min(start + ahead, beyond))
             # Whole chunks, since they are decompressed whole anyway.
             first, end = start - start % _CHUNK, -(-stop // _CHUNK) * _CHUNK
             self._window_start, self._window = first, self._array[first:end]
         self._last_position = position
-        pixels = self._window[start - self._window_start :][:size].copy()
-        if size > _READ_AHEAD:
-            self._window = self._window[:0].copy()
+        pixels = self._window[start - self._window_start :][:size]
+        if size > _LARGE_MAP:  # a large map is alone in its window, and takes it along
+            self._window = np.empty(0, np.uint8)
+        else:
+            pixels = pixels.copy()
         if digest(pixels) != entry["checksum"]:
             raise DamagedStore(f"the map of {entry['name']} in {self._folder} is damaged or missing")
         return pixels.reshape(entry["shape"])
