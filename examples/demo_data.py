@@ -1,4 +1,4 @@
-"""Writes the demo's pictures: photos that scikit-image ships, and scenes composed with exact masks.
+"""Writes the demo's pictures: photos that scikit-image ships, their table, and scenes with exact masks.
 
 python examples/demo_data.py FOLDER
 """
@@ -55,6 +55,8 @@ def main(folder: Path) -> None:
     for name, picture, mask in scenes():
         picture.save(folder / f"images/scenes/{name}.jpg", quality=95)
         mask.save(folder / f"masks/scenes/{name}.png")
+    rows = (f"{number:03},images/photos/{name}.jpg,{name.title()}\n" for number, name in enumerate(PHOTOS, 1))
+    (folder / "catalogue.csv").write_text("SKU,Image,Title\n" + "".join(rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Calls the methods' stages one by one, and draws the pictures of the README and docs/methods.md.
+"""Calls the methods' stages one by one, and draws the pictures of docs/methods.md.
 
 python examples/stages.py docs/images
 """
@@ -7,14 +7,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from demo_data import scenes
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 from skimage import data
 from skimage.segmentation import mark_boundaries
 
 import saliency_lib
-from saliency_lib.arrays import Bytes, to_bytes
 from saliency_lib.methods import dsp, w2ms
 from saliency_lib.parameters import Dsp, W2ms
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
@@ -80,17 +78,6 @@ def dsp_stages(photo: Photo) -> list[Panels]:
     ]
 
 
-def outputs(rgb: Bytes) -> Panels:
-    saliency = to_bytes(saliency_lib.net(rgb))
-    return {
-        "photo": rgb,
-        "w2ms": saliency_lib.w2ms(rgb),
-        "dsp": saliency_lib.dsp(rgb),
-        "net": saliency,
-        "net as cut-out": saliency_lib.cut_out(rgb, saliency),
-    }
-
-
 def draw(rows: list[Panels], path: Path) -> None:
     figure = Figure((10, (7.5 / len(rows[0]) + 0.25) * len(rows)), layout="constrained")
     for row, panels in zip(figure.subplots(len(rows), len(rows[0]), squeeze=False), rows):
@@ -104,8 +91,6 @@ def draw(rows: list[Panels], path: Path) -> None:
 
 def main(folder: Path) -> None:
     coffee = np.asarray(ImageOps.fit(Image.fromarray(data.coffee()), (400, 300)))
-    horse = np.asarray(next(scenes())[1])
-    draw([outputs(coffee), outputs(horse)], folder / "outputs.jpg")
     draw(w2ms_stages(Photo(coffee)), folder / "w2ms.jpg")
     draw(dsp_stages(Photo(coffee)), folder / "dsp.jpg")
 

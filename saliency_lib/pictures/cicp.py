@@ -30,8 +30,7 @@ def conversion(code: Cicp) -> Callable[[Bytes], Bytes] | None:
     """Give the function that takes such RGB to sRGB, or None if it is as good as that."""
     if code.primaries not in _PRIMARIES and code.transfer not in (_LINEAR, _PQ, _HLG):
         return None
-    to_xyz = _to_xyz(_PRIMARIES.get(code.primaries, _SRGB))
-    matrix = np.linalg.inv(_to_xyz(_SRGB)) @ to_xyz
+    matrix = np.linalg.inv(_to_xyz(_SRGB)) @ _to_xyz(_PRIMARIES.get(code.primaries, _SRGB))
     matrix /= matrix.sum(axis=1, keepdims=True)  # white stays white
     light, steps = (
         _light(np.arange(256) / 255, code.transfer).astype(np.float32),
@@ -43,10 +42,6 @@ def conversion(code: Cicp) -> Callable[[Bytes], Bytes] | None:
         rgb = np.empty_like(pixels)
         for top in range(0, len(pixels), _BAND_ROWS):
             band = np.asarray(cv2.LUT(pixels[top : top + _BAND_ROWS], light), np.float32)
-            if code.transfer == _HLG:  # its signal is the scene's light, which a display makes more contrasty
-                band *= (cv2.transform(band, to_xyz[1:2]) ** (_HLG_GAMMA - 1))[..., None] * (
-                    _HLG_PEAK_NITS / _WHITE_NITS
-                )
             band = np.asarray(cv2.transform(band, matrix), np.float32).clip(min=0)
             # A highlight is dimmed as a whole, and so keeps its hue.
             peak = np.maximum(np.maximum(band[..., 0], band[..., 1]), band[..., 2].clip(min=1))
@@ -68,9 +63,10 @@ def _light(signal: Floats, transfer: int) -> Floats:
             * ((power - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * power)) ** (8192 / 1305)
         )
     if transfer == _HLG:
-        return np.where(
+        scene = np.where(
             signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
         )
+        return scene**_HLG_GAMMA * _HLG_PEAK_NITS / _WHITE_NITS  # for each channel, as libavif does
     if transfer == _LINEAR:
         return signal
     return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)

@@ -89,3 +89,12 @@ def test_every_table_and_figure_says_how_many_images_it_covers(client, masks, ma
     assert summary["methods"]["RC"]["paired_by"] == {"the suffix _rc, as in 01_RC.png": 5}
     for file in ("summary.tex", "index.html", "pr_curves.svg", "f_curves.svg", "roc_curves.svg", "bars.svg"):
         assert "5 images" in (tmp_path / "report" / file).read_text()
+
+
+def test_only_takes_the_names_of_photos_for_their_maps(client, masks, tmp_path):
+    for mask in sorted(masks.iterdir())[:5]:
+        put(tmp_path / "maps" / mask.name, pixels(mask) if mask.stem in ("01", "02") else ~pixels(mask))
+    put(tmp_path / "some.csv", b"image,note\n01.jpg,a\n02.png,b\nnone.jpg,c\n")
+    summary = saljob.evaluate(["maps", masks], masks, only="some.csv", client=client)
+    assert summary["methods"]["maps"]["scored"] == 2 and summary["methods"]["maps"]["scores"]["mae"] == 0
+    assert {failure["image"] for failure in summary["failures"]} == {"none.jpg"}

@@ -30,8 +30,7 @@ def pq(light):
 
 
 def hlg(light):
-    shown = light * 203 / 1000
-    seen = shown * np.maximum(shown @ (0.2627, 0.6780, 0.0593), 1e-9)[..., None] ** (-0.2 / 1.2)
+    seen = (light.clip(0) * 203 / 1000) ** (1 / 1.2)
     return np.where(
         seen <= 1 / 12,
         np.sqrt(3 * seen),

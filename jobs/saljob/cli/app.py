@@ -1,21 +1,18 @@
 """The `saljob` command."""
 
 import gc
-import json
-import logging
 import os
-import signal
 import sys
 from contextlib import suppress
 from functools import partial
-from inspect import signature
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 from typer.core import TyperCommand
 
 import saljob
+from saljob.cli.execute import CANNOT_START, carry_out, leave
 from saljob.cli.options import (
     MASKS_HELP,
     Column,
@@ -44,11 +41,7 @@ from saljob.cli.options import (
     Workers,
 )
 from saljob.engine.processes import occupy_standard_streams
-from saljob.errors import RESUMES, sentence_and_traceback, system_errors_explained
 from saljob.methods.listing import method_lines
-from saljob.report.notebook import Result
-
-SOME_FAILED, CANNOT_START, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(
     help="Salient-object maps for whole image collections.",
@@ -143,7 +136,7 @@ def run(
 ) -> None:
     """Make the maps that the store lacks, and score them."""
     method = method or None
-    _carry_out("run", **locals())
+    carry_out("run", **locals())
 
 
 @command("eval")
@@ -155,6 +148,7 @@ def evaluate(
     images: Annotated[
         list[str] | None, Option(metavar="[NAME=]DIR", help="The photos. [default: where a store says]")
     ] = None,
+    only: Only = None,
     report: Report = None,
     scores: Scores = None,
     show: Show = None,
@@ -173,7 +167,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score and compare existing maps."""
-    _carry_out("evaluate", **locals())
+    carry_out("evaluate", **locals())
 
 
 @command()
@@ -227,7 +221,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write maps, masks, overlays, cut-outs, crops or a training set."""
-    _carry_out("export", **locals())
+    carry_out("export", **locals())
 
 
 @command()
@@ -245,7 +239,7 @@ def table(
     as_json: Json = False,
 ) -> None:
     """Write a row per image and method: the object's box, its share, and how sure the map is."""
-    _carry_out("table", **locals())
+    carry_out("table", **locals())
 
 
 @command()
@@ -262,7 +256,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Fine-tune net on your own masks."""
-    _carry_out("train", **locals())
+    carry_out("train", **locals())
 
 
 @command()
@@ -272,83 +266,19 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what a store holds, and what failed."""
-    _carry_out("status", **locals())
+    carry_out("status", **locals())
 
 
 @command()
 def reclaim(store: Store, as_json: Json = False) -> None:
     """Free the space of superseded maps, removed images and killed writes."""
-    _carry_out("reclaim", **locals())
+    carry_out("reclaim", **locals())
 
 
 @command()
 def methods() -> None:
     """List the methods, with their parameters and papers."""
     print(*method_lines(), sep="\n")
-
-
-def _settings(texts: list[str]) -> dict[str, list[str]]:
-    settings: dict[str, list[str]] = {}
-    for text in texts:
-        name, equals, value = text.partition("=")
-        if not name or not equals:
-            raise saljob.SaljobError(f"--set takes NAME=VALUE or METHOD.NAME=VALUE, not {text!r}")
-        settings.setdefault(name, []).append(value)
-    return settings
-
-
-def _carry_out(name: str, as_json: bool, **options: Any) -> None:
-    """Call the Python function of that name, with the command's options as its keywords, and exit."""
-    from saljob.cli import terminal
-    from saljob.engine.tuning import tune_allocator
-
-    tune_allocator()
-    log = logging.getLogger("saljob")
-    log.addHandler(messages := terminal.Messages())
-    log.setLevel(logging.INFO)
-    logging.getLogger("distributed.client").disabled = True  # it logs a traceback for a scheduler that is gone
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _interrupt)
-    try:
-        function = getattr(saljob, name)
-        if "parameters" in options:
-            options["parameters"] = _settings(options["parameters"] or [])
-        with terminal.progress_display() as progress:
-            summary = function(
-                **options, **{"progress": progress} if "progress" in signature(function).parameters else {}
-            )
-        sets = summary.get("sets", {None: summary})
-        with system_errors_explained():
-            if as_json:
-                print(json.dumps(summary))
-            else:
-                terminal.show_result(summary if isinstance(summary, Result) else Result(summary))
-            sys.stdout.flush()
-        for data_set, each in sets.items():
-            terminal.show_problems(each, messages.shown, f"{data_set}: " if data_set else "")
-    except saljob.SaljobError as error:
-        sentence, traceback = sentence_and_traceback(error)
-        terminal.show_traceback(traceback)
-        terminal.say(f"Error: {sentence}.")
-        _leave(CANNOT_START)
-    except KeyboardInterrupt:
-        terminal.say(f"Interrupted; {RESUMES}.")
-        _leave(INTERRUPTED)
-    _leave(SOME_FAILED if any(each["failures"] for each in sets.values()) else 0)
-
-
-def _interrupt(*_: object) -> None:
-    # A second signal, or a clean-up that hangs, ends us at once. That loses nothing and leaves no process.
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
-        signal.signal(stop, lambda *_: _leave(INTERRUPTED))
-    signal.setitimer(signal.ITIMER_REAL, 1.5)
-    logging.disable()
-    raise KeyboardInterrupt
-
-
-def _leave(status: int) -> NoReturn:
-    """Exit at once: everything is closed by now, and unloading Dask would take longer than a small job."""
-    os._exit(status)
 
 
 def main() -> None:
@@ -362,4 +292,4 @@ def main() -> None:
     except OSError as error:  # from printing the help or the methods
         with suppress(OSError):
             print(f"Error: {error.strerror}.", file=sys.stderr, flush=True)
-        _leave(CANNOT_START)
+        leave(CANNOT_START)

@@ -43,6 +43,7 @@ _COUNTS = (
     "failed",
 )
 _SCORES = ("max_f_pr", "adaptive_f", "mcc", "mae", "auc", "s_measure", "max_e", "weighted_f")
+_MOST_COLUMNS = 12  # of scores side by side
 _WIDE = 10_000  # so that nothing is cut short; a narrow terminal wraps instead
 
 
@@ -102,7 +103,8 @@ def show_result(result: Result) -> None:
             show_summary(summary, None)
     for table in tables["sets" not in result :]:
         if any(table.images.values()):
-            _print(_rendered(table))
+            for block in table.blocks(_MOST_COLUMNS):
+                _print(_rendered(block))
 
 
 def show_summary(summary: Summary, scores: list[str] | None, digits: int | None = None) -> None:

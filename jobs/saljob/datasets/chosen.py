@@ -6,7 +6,7 @@ from typing import Any
 
 from saljob.datasets import lists
 from saljob.datasets.given import TABLES
-from saljob.datasets.names import extension
+from saljob.datasets.names import extension, stem
 from saljob.errors import SaljobError
 from saljob.storage.folder import Location
 from saljob.storage.location import file_at, folder_at
@@ -14,14 +14,17 @@ from saljob.storage.location import file_at, folder_at
 type Chosen = Location | Iterable[str] | Any  # or rows, or a data frame, with an `image` column
 
 
-def chosen_among(names: Iterable[str], only: Chosen) -> tuple[set[str], list[str]]:
-    """Give those of the names that are picked, and the picks that are none of them."""
+def chosen_among(names: Iterable[str], only: Chosen, *, by_stem: bool = False) -> tuple[set[str], list[str]]:
+    """Give those of the names that are picked, and the picks that are none of them.
+
+    `by_stem`, a pick may have an extension that the names lack.
+    """
     known, chosen, unknown = set(names), set(), []
     for pick in dict.fromkeys(_picks_in(only)):
         # Our CSV files guard a name such as -e.jpg with an apostrophe.
-        if found := next(
-            (name for name in (pick, pick.removeprefix("'"), pick.strip()) if name in known), None
-        ):
+        forms = [pick, pick.removeprefix("'"), pick.strip()]
+        forms += map(stem, forms.copy()) if by_stem else []
+        if found := next((name for name in forms if name in known), None):
             chosen.add(found)
         else:
             unknown.append(pick)

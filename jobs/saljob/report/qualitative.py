@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from saliency_lib.arrays import Bytes, resampled, scaled_shape, shrunk
+from saliency_lib.arrays import Bytes, Floats, resampled, scaled_shape, shrunk
 from saliency_lib.pictures.picture import as_rgb
 from saljob.report.style import POINTS, WIDTHS, Style, inches_of, saved, styled
 
@@ -63,6 +63,7 @@ def qualitative(labels: Sequence[str], rows: Sequence[Row], style: Style) -> dic
         )
     with styled():
         figure = Figure((width, height := tops[-1]), dpi=_PNG_DPI)
+        sheet = np.full((int(height * _PNG_DPI), int(width * _PNG_DPI), 3), 255, np.uint8)
         for column, (label, name) in enumerate(zip(labels, names)):
             font = {"size": POINTS, "weight": "bold" if label == style.ours else "normal"}
             if is_turned:
@@ -73,15 +74,21 @@ def qualitative(labels: Sequence[str], rows: Sequence[Row], style: Style) -> dic
                 figure.text(*place, name, font, ha="center", va="bottom", rotation=0 if longest < wide else 90)
             for number, row in enumerate(rows):
                 x, y = (number, column) if is_turned else (column, number)
-                box = lefts[x] + _GAP, height - tops[y + 1] + _GAP, lefts[x + 1] - _GAP, height - tops[y] - _GAP
-                _draw(figure, np.divide(box, [width, height] * 2), row[column])
+                _paste(sheet, row[column], tops[y : y + 2], lefts[x : x + 2])
+        # One picture of all cells is drawn many times as fast as a pair of axes for each.
+        figure.figimage(sheet, zorder=-1)
         return saved(figure, "qualitative", ("png", "pdf"))
 
 
-def _draw(figure: Figure, box: np.ndarray, picture: Bytes | None) -> None:
-    axes = figure.add_axes((box[0], box[1], box[2] - box[0], box[3] - box[1]))
-    axes.set_axis_off()
+def _paste(sheet: Bytes, picture: Bytes | None, down: Floats, across: Floats) -> None:
+    """Fill the cell between these inches. A method that has no map there gets a dash."""
+    rows, columns = (
+        slice(*np.rint(np.add(span, [_GAP, -_GAP]) * _PNG_DPI).astype(int)) for span in (down, across)
+    )
+    if not (cell := sheet[rows, columns]).size:
+        return
     if picture is None:
-        axes.text(0.5, 0.5, "–", ha="center", va="center")
+        y, x = np.array(cell.shape[:2]) // 2
+        cell[y - 1 : y + 2, x - 12 : x + 12] = 0
     else:
-        axes.imshow(picture, aspect="auto", interpolation="auto", interpolation_stage="rgba")
+        cell[:] = resampled(picture, cell.shape)

@@ -1,6 +1,7 @@
 """Methods by data sets: the one table that the terminal, the page, CSV, LaTeX and Markdown all show."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from saliency_lib.metrics import SCORES
@@ -10,6 +11,7 @@ from saljob.summary import Summary, counted
 HEADLINE_SCORES = [name for name, score in SCORES.items() if score.is_headline]
 SCORES_OF_SETS = ("max_f_pr", "s_measure", "mae")
 POOLED = "All sets"
+_ROOMY_COLUMNS, _MOST_COLUMNS = 12, 15  # of scores across a paper's page, with usual and with tight spacing
 
 
 class Cell(NamedTuple):
@@ -75,6 +77,17 @@ class Table:
                 for row, cell in zip(self.rows.values(), _cells(values, score, decimals_of(score, digits))):
                     row.append(cell)
 
+    def blocks(self, most_columns: int) -> list[Table]:
+        """Split a wide table between its sets, into parts of like width that go below one another."""
+        names, width = list(self.images), len(self.scores)
+        count = -(-len(names) // max(1, most_columns // width))
+        step = -(-len(names) // count)
+        parts = [copy(self) for _ in range(0, len(names), step)]
+        for part, first in zip(parts, range(0, len(names), step)):
+            part.images = {name: self.images[name] for name in names[first : first + step]}
+            part.rows = {label: cells[first * width :][: step * width] for label, cells in self.rows.items()}
+        return parts
+
     def headings(self) -> list[str]:
         return [
             f"{name} ({counted(images)})" if name else counted(images) for name, images in self.images.items()
@@ -115,7 +128,14 @@ class Table:
 
     def latex(self, *, raw_names: bool = False) -> str:
         """Give a tabular that needs no package. The best is bold, and the second best underlined."""
+        blocks = self.blocks(_MOST_COLUMNS)
+        sets, width = len(blocks[0].images), len(self.scores)
+        gap = r"@{\;}" if sets * width > _ROOMY_COLUMNS else ""
+        begin = rf"\begin{{tabular}}{{l{('|' + gap.join('r' * width)) * sets}}}"
+        lines = [line for block in blocks for line in block._latex_lines(raw_names)]
+        return "\n".join([begin, *lines, r"\end{tabular}", ""])
 
+    def _latex_lines(self, raw_names: bool) -> list[str]:
         def marked(cell: Cell) -> str:
             text = "--" if cell.value is None else cell.text.replace("-", "$-$")
             return {1: rf"\textbf{{{text}}}", 2: rf"\underline{{{text}}}"}.get(cell.rank or 0, text)
@@ -135,10 +155,7 @@ class Table:
         first, second, *others = (
             " & ".join(row) + r" \\" for row in (["", *headings], ["Method", *titles * sets], *body)
         )
-        begin = rf"\begin{{tabular}}{{l{('|' + 'r' * width) * sets}}}"
-        return "\n".join(
-            [begin, r"\hline", first, second + "[1pt]", r"\hline", *others, r"\hline", r"\end{tabular}", ""]
-        )
+        return [r"\hline", first, second + "[1pt]", r"\hline", *others, r"\hline"]
 
 
 def _cells(values: list[float | None], score: str, decimals: int) -> list[Cell]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from saliency_lib.metrics import SCORES
 from saljob.commands.evaluate.sources import by_set, holds_arrays, sources_of
@@ -14,6 +14,10 @@ from saljob.errors import SaljobError, system_errors_explained
 from saljob.report.notebook import Result
 from saljob.storage.folder import Location
 
+if TYPE_CHECKING:
+    from saljob.datasets import chosen
+
+type Chosen = chosen.Chosen  # evaluated only on demand, so that the command line need not import NumPy
 type Arrays = Mapping[str, Any]  # by image
 
 
@@ -23,6 +27,7 @@ def evaluate(
     masks: Places | Arrays,
     *,
     images: Places | None = None,
+    only: Chosen | None = None,
     report: Location | None = None,
     scores: str | Sequence[str] | None = None,
     show: str | Sequence[str] | None = None,
@@ -64,7 +69,7 @@ def evaluate(
         meaning = given_meaning(mask_level, object_labels, masks_on)
         photos, archives = _photos_by_set(images, sets), Archives(cluster)
         comparisons = {
-            name: Comparison(dict(places), sets[name], meaning, photos.get(name), archives, logits)
+            name: Comparison(dict(places), sets[name], meaning, photos.get(name), archives, logits, only)
             for name, places in given.items()
             if places
         }

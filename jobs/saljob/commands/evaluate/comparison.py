@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from saliency_lib.arrays import Bools
 from saljob.commands.evaluate.sources import Source
 from saljob.commands.evaluate.task import MaskItem, ScoreMaps
 from saljob.datasets.archives import Archives
 from saljob.datasets.arrays import dataset_of
+from saljob.datasets.chosen import Chosen, chosen_among
 from saljob.datasets.dataset import Objects
 from saljob.datasets.given import Given
 from saljob.datasets.labels import Meaning
 from saljob.datasets.maps import Maps
 from saljob.datasets.masks import MaskFiles, as_masks
+from saljob.datasets.names import stem
 from saljob.datasets.pairing import Pairing, pair, split_photos_and_masks, without_packed_masks
 from saljob.datasets.scan import scan
 from saljob.engine.cluster import Engine
@@ -42,6 +45,7 @@ class Comparison:
         images: Location | None,
         archives: Archives,
         logits: bool | None,
+        only: Chosen | None,
     ) -> None:
         """Pair each source's maps with the masks.
 
@@ -76,7 +80,8 @@ class Comparison:
         self._photos = beside if beside and (is_expected or not home) else self._photos
         self._masks = as_masks(files, meaning)
         self._pairings = [maps.pair_with_masks(self._masks) for maps in self._sources]
-        self._common = np.logical_and.reduce([pairing.partner >= 0 for pairing in self._pairings])
+        self._chosen, self._unknown = (np.ones(len(files), bool), []) if only is None else self._picked(only)
+        self._common = np.logical_and.reduce([self._chosen, *(each.partner >= 0 for each in self._pairings)])
         if not self._common.any():
             raise SaljobError("no image has a mask and a map in every source, so there is nothing to compare")
 
@@ -115,17 +120,26 @@ class Comparison:
             methods[maps.label] = MethodSummary(images=len(maps)) | scores.summary(maps.label) | paired
             for name, reason in (pairing.ambiguous | self._lacking(pairing)).items():
                 failures += failures_of(name, [maps.label], reason)
+        for name in self._unknown if data_set is None else ():  # of several sets, another may have it
+            failures += failures_of(name, list(methods), "--only names it, but it has no mask")
         summary = summarise(methods, failures)
         summary["empty_masks"] = sorted(scores.empty_masks)
         summary["mask_rule"] = masks.reader.meaning.rule
         return Findings(summary, scores, names, photos, (masks.reader, masks.addresses), chosen)
+
+    def _picked(self, only: Chosen) -> tuple[Bools, list[str]]:
+        """Mark the masks that `--only` names, by their own stems or their maps'. Also gives the other names."""
+        columns = [pairing.pick(maps.names, "") for maps, pairing in zip(self._sources, self._pairings)]
+        stems = [set(map(stem, filter(None, names))) for names in zip(self._masks.names, *columns)]
+        chosen, unknown = chosen_among(set().union(*stems), only, by_stem=True)
+        return np.array([not each.isdisjoint(chosen) for each in stems]), unknown
 
     def _lacking(self, pairing: Pairing) -> dict[str, str]:
         """Find the images that this source keeps out of everyone's scores, by having no map for them."""
         lacking = np.zeros(len(self._masks), bool)
         if pairing.unpaired:
             unpaired = set(pairing.unpaired)
-            lacking = np.array([name in unpaired for name in self._masks.names])
+            lacking = np.array([name in unpaired for name in self._masks.names]) & self._chosen
         found: dict[str, str] = {}
         for maps, other in zip(self._sources, self._pairings):
             theirs = lacking & (other.partner >= 0)
