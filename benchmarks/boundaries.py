@@ -8,9 +8,9 @@ from PIL import Image
 
 import saliency_lib
 from benchmarks import definitions
-from benchmarks.common import Verdicts, arguments, files_in, peer, read, seconds
+from benchmarks.common import PYSODMETRICS, Verdicts, arguments, files_in, peer, read, seconds
 from saliency_lib.arrays import Bytes, to_bytes
-from saliency_lib.metrics import Evaluator
+from saliency_lib.metrics import SCORES, Evaluator
 
 
 def ours(name: str, pairs: list[tuple[Bytes, Bytes]]) -> float:
@@ -30,7 +30,7 @@ def main(data: Path, scratch: Path) -> None:
         Image.fromarray(to_bytes(saliency_lib.net(read(photo)))).save(scratch / f"{mask.stem}.png")
     paths = [(scratch / f"{mask.stem}.png", mask) for mask in masks]
     pairs = [(read(saliency, "L"), read(mask, "L")) for saliency, mask in paths]
-    with peer("dear_scores", "pysodmetrics==1.6.2") as pysodmetrics:
+    with peer("dear_scores", *PYSODMETRICS) as pysodmetrics:
         references = pysodmetrics(paths)
     for name in ("mba", "boundary_iou", "sad", "mse"):
         references[name] = plainly(name, pairs), seconds(plainly, name, pairs)
@@ -39,7 +39,8 @@ def main(data: Path, scratch: Path) -> None:
         verdicts.at_most(f"{name}: difference", gap, 0.01 if name == "hce" else 1e-6, f"of {value:.4f}")
         elapsed = seconds(ours, name, pairs)
         detail = f"{1000 * elapsed / len(pairs):.1f} against {1000 * theirs / len(pairs):.0f} ms"
-        verdicts.at_least(f"{name}: rate / its reference's", theirs / elapsed, 3, detail)
+        if SCORES[name].is_named_only:  # the others share one histogram with the usual scores
+            verdicts.at_least(f"{name}: rate / its reference's", theirs / elapsed, 3, detail)
     verdicts.exit()
 
 

@@ -19,6 +19,8 @@ from PIL import Image
 from saliency_lib.arrays import Bytes
 
 SALJOB = [sys.executable, "-m", "saljob"]
+# It pins libraries that have no build for this Python, and works with today's.
+PYSODMETRICS = "--no-deps pysodmetrics==1.6.2", "opencv-python-headless scikit-image scikit-learn"
 _HERE = Path(__file__).parent
 
 
@@ -87,15 +89,16 @@ def large_photo(photos: list[Path], path: Path, size: tuple[int, int] = (6000, 4
 
 
 @contextmanager
-def peer(name: str, requirement: str) -> Iterator[Callable[[Any], Any]]:
+def peer(name: str, *installs: str) -> Iterator[Callable[[Any], Any]]:
     """Call a function of peers.py in an environment of its own, since the peers' packages clash with ours."""
     home = _HERE / ".peers" / f"{name}-{sys.implementation.cache_tag}"
     if not (home / "ready").exists():
         venv.create(home, with_pip=True, clear=True)
-        subprocess.run([home / "bin/pip", "install", "--quiet", requirement, "pillow"], check=True)
+        for words in ("pillow", *installs):
+            subprocess.run([home / "bin/pip", "install", "--quiet", *words.split()], check=True)
         (home / "ready").touch()
-    words = [str(home / "bin/python"), str(_HERE / "peers.py"), name]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    program = [str(home / "bin/python"), str(_HERE / "peers.py"), name]
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
         def call(request: Any) -> Any:
             assert process.stdin and process.stdout

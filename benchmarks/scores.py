@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.common import Verdicts, arguments, files_in, peer, read, seconds
+from benchmarks.common import PYSODMETRICS, Verdicts, arguments, files_in, peer, read, seconds
 from saliency_lib.arrays import Bytes
 from saliency_lib.metrics import Tally, Truth, score
 
@@ -14,7 +14,7 @@ def tally(pairs: list[tuple[Bytes, Bytes]]) -> Tally:
 def main(data: Path) -> None:
     verdicts = Verdicts()
     masks = {path.stem: path for path in files_in(data / "masks")}
-    with peer("pysodmetrics", "pysodmetrics==1.6.2") as pysodmetrics:
+    with peer("pysodmetrics", *PYSODMETRICS) as pysodmetrics:
         for folder in files_in(data / "maps"):
             paths = [(path, masks[path.stem]) for path in files_in(folder)]
             pairs = [(read(saliency, "L"), read(mask, "L")) for saliency, mask in paths]

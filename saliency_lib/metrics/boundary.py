@@ -10,6 +10,7 @@ from saliency_lib.metrics.pair import Pair
 _RADII = 5
 _BAND = 0.02  # of the picture's diagonal
 _SCALES = 10
+_LARGEST_HALF_FLOAT = 65_504
 
 
 def mean_boundary_accuracy(pair: Pair) -> float:
@@ -22,8 +23,8 @@ def mean_boundary_accuracy(pair: Pair) -> float:
         return np.nan
     saliency, in_band, accuracies = read_only(pair.saliency), np.zeros_like(mask), []
     places = [
-        np.asarray(cv2.findNonZero(differs) if differs.any() else [], np.int32).reshape(-1, 2)
-        for differs in (mask[:, :-1] ^ mask[:, 1:], mask[:-1] ^ mask[1:])
+        np.column_stack(np.divmod(np.flatnonzero(differs), differs.shape[1])[::-1])
+        for differs in (mask[:, :-1] != mask[:, 1:], mask[:-1] != mask[1:])
     ]
     for step in range(_RADII):
         radius = 1 + int((sum(mask.shape) / 300 - 1) / _RADII * step)
@@ -91,7 +92,10 @@ def multiscale_iou(pair: Pair) -> float:
         [],
     )
     for _ in range(_SCALES):
-        ratios.append((np.count_nonzero(found & true) + 1) / (np.count_nonzero(true) + 1))
+        cells = int(np.count_nonzero(true))
+        # PySODMetrics counts these in half floats. We round as it does, as far as that does not overflow.
+        total = float(np.float16(cells) + 1) if cells < _LARGEST_HALF_FLOAT else cells + 1
+        ratios.append((np.count_nonzero(found & true) + 1) / total)
         found, true = _any_in_cells(found), _any_in_cells(true)
     return float(np.trapezoid(ratios, dx=1 / (_SCALES - 1)))
 

@@ -87,10 +87,9 @@ def _levels_of(plane: NDArray[Any], called: str, advice: str = "") -> Bytes:
 
 
 def _alpha_of(mask: NDArray[Any], called: str) -> Bytes:
-    if mask.dtype.kind in "ui" and mask.max() > 1:
-        values = np.unique(mask).tolist()
-        if values[-1] <= 128 or (
-            len(values) <= _LAST_CLASS and any(0 < each <= _LAST_CLASS for each in values)
-        ):
+    if mask.dtype.kind in "ui" and (top := mask.max()) > 1:
+        has_class = top <= 128 or np.any((mask > 0) & (mask <= _LAST_CLASS))
+        # A soft mask has such values too, among many others.
+        if has_class and (len(values := np.unique(mask).tolist()) <= _LAST_CLASS or top <= 128):
             raise ValueError(f"{called} holds the labels {values[:12]}; say which are object, as in mask == 1")
     return _levels_of(mask, called)

@@ -29,9 +29,10 @@ def multiscale_iou(found, true):
         edges = np.hypot(*(ndimage.sobel(mask * 1.0, axis, mode="constant") for axis in (0, 1))) > 0
         return {tuple(place) for place in (np.subtract(mask.shape, 1) - np.argwhere(edges)) // side}
 
-    sides = 2 ** np.arange(10)
+    sides = 2 ** np.arange(10)  # the reference counts in half floats
     ratios = [
-        (len(cells(found, side) & cells(true, side)) + 1) / (len(cells(true, side)) + 1) for side in sides
+        (len(cells(found, side) & cells(true, side)) + 1) / float(np.float16(len(cells(true, side))) + 1)
+        for side in sides
     ]
     return np.trapezoid(ratios, dx=1 / 9)
 

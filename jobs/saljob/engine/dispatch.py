@@ -47,7 +47,7 @@ class Dispatcher[Item, Result]:
     ) -> None:
         self._client, self._census, self._is_local = client, census, is_local
         self._job, self._task, self._items = job, task, items
-        self._partitions = Partitions(items.sizes)
+        self._partitions = Partitions(items.sizes, task.latency)
         self._out: dict[Future, range] = {}
         self._returned: SimpleQueue[Future] = SimpleQueue()
         self._halves: list[range] = []  # of partitions whose worker died

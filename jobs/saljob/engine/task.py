@@ -95,6 +95,11 @@ class Task[Item, Result](ABC):
         """The seconds without a sign of life after which an item is given up. A bucket retries for 60."""
         return 120
 
+    @property
+    def latency(self) -> float:
+        """The seconds that each partition may wait for its first item, as when that is downloaded."""
+        return 0
+
     def prepare(self, cleanup: ExitStack) -> Any:
         """Load what all partitions in this process share. Raises SaljobError if it cannot do the work."""
 

@@ -38,6 +38,7 @@ from saljob.store.segments import FULL, Origin, SegmentWriter
 from saljob.summary import Failure, failures_of
 
 _COMMIT_SECONDS = 4  # the most work that a kill may lose, where partitions are long
+_DOWNLOAD_LATENCY = 0.1  # seconds, as of a usual web server or bucket
 _LEAST_TIMEOUT = 10  # seconds, for reading and decoding
 
 
@@ -83,12 +84,17 @@ class MakeMaps(Task[ImageItem, Outcome]):
     scorer: Scorer | None
     seconds: float  # for a method on one image
     measures_confidence: bool = False
+    downloads: bool = False
     writers: Sequence[StoredMethod] = ()  # where each one's new maps go
     lock: Lock | None = None
 
     @property
     def timeout(self) -> float:
         return max(self.seconds, _LEAST_TIMEOUT)
+
+    @property
+    def latency(self) -> float:
+        return _DOWNLOAD_LATENCY * self.downloads
 
     def prepare(self, cleanup: ExitStack) -> list[MapMaker]:
         if self.lock:

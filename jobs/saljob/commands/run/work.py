@@ -46,6 +46,7 @@ def work_of(situation: Situation, plan: Plan, options: Options) -> tuple[MakeMap
         scorer=options.scoring.scorer(masks.reader, len(situation.methods)) if masks else None,
         seconds=options.timeout,
         measures_confidence=options.scoring.for_report and not masks,
+        downloads=images.folder.is_remote or any(isinstance(each, Url) for each in images.addresses[:1]),
     )
     needed = np.asarray(
         index.is_stale(known, stamps).any(axis=1)
