@@ -38,7 +38,9 @@ def edges(path: Path) -> None:
     small, part = (_TILE * rgb.shape[1] // rgb.shape[0], _TILE), (420, 40, 420 + _TILE, 40 + _TILE)
     panels = [Image.fromarray(rgb).resize(small), after.resize(small), before.crop(part), after.crop(part)]
     gap = np.full((_TILE, 6, 3), 255, np.uint8)
-    Image.fromarray(np.hstack([each for panel in panels for each in (panel, gap)][:-1])).save(path, quality=90)
+    Image.fromarray(np.hstack([each for panel in panels for each in (np.asarray(panel), gap)][:-1])).save(
+        path, quality=90
+    )
 
 
 def guides(folder: Path, scratch: Path) -> None:

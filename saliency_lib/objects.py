@@ -62,7 +62,7 @@ def boxes(saliency: Bytes, level: int) -> list[Box]:
     # OpenCV's own statistics visit each pixel, and take five times as long as these over runs of pixels.
     padded = np.asarray(cv2.copyMakeBorder(found, 0, 0, 1, 1, cv2.BORDER_CONSTANT)).ravel()
     y, ends = np.divmod(np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2), found.shape[1] + 2)
-    owner, lengths = labels[y[:, 0], ends[:, 0]], ends[:, 1] - ends[:, 0]
+    owner, lengths = np.asarray(labels, np.int32)[y[:, 0], ends[:, 0]], ends[:, 1] - ends[:, 0]
     y, ends, areas = y[:, 0] + rows.start, ends + columns.start, np.bincount(owner, lengths, count)
     parts = []
     for label in np.flatnonzero(areas >= min(_SMALLEST_OBJECT * areas.sum(), areas.max())):
@@ -91,7 +91,8 @@ def facts(saliency: Bytes, level: int) -> Facts:
 def confidence(saliency: Bytes) -> float:
     """Give the pixels above 0.9 over those above 0.1."""
     part = saliency[extent(saliency, _UNLIKELY)]
-    return round(np.count_nonzero(part > _LIKELY) / max(np.count_nonzero(part > _UNLIKELY), 1), 4)
+    likely, possible = (int(np.count_nonzero(part > level)) for level in (_LIKELY, _UNLIKELY))
+    return round(likely / max(possible, 1), 4)
 
 
 def extent(saliency: Bytes, level: int) -> Window:

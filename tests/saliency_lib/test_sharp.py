@@ -159,3 +159,10 @@ def test_a_cut_out_picture_keeps_its_alpha_and_a_photo_with_round_corners_does_n
     corners = drawing(MUG.shape, lambda pen: pen.rounded_rectangle((0, 0, 2600, 2000), 150, 255))
     rounded = np.dstack([photo_of(MUG), np.rint(255 * corners).astype(np.uint8)])
     assert iou(saliency_lib.cut_out(rounded, saliency_lib.net(rounded))[..., 3] / 255, MUG) > 0.99
+
+
+def test_a_faint_neighbour_does_not_become_an_object():
+    ring = drawing(MUG.shape, lambda pen: pen.ellipse((100, 100, 400, 400), outline=255, width=30))
+    saliency = MUG + cv2.blur(ring, (9, 9)) * np.linspace(0.1, 0.3, MUG.shape[1], dtype=np.float32)
+    saliency[54:60, 122:128] = 0.6
+    assert not saliency_lib.sharpen(photo_of(MUG + ring), saliency)[ring > 0].any()

@@ -53,8 +53,9 @@ def load_large(path: Path, dinov2_weights: Mapping[str, NDArray[Any]]) -> Large:
     network = Large(dinov2_weights)
     _load_weights(network.head, path)
     stored = load_file(path.with_suffix(".safetensors"))
-    for name, values in network.dinov2.adapters().items():
-        values.copy_(stored[name])
+    adapters = network.dinov2.adapters()
+    for name, values in stored.items():  # one that is not stored changes nothing
+        adapters[name].copy_(values)
     return network
 
 

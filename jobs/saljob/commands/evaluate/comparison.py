@@ -80,6 +80,7 @@ class Comparison:
         self._photos = beside if beside and (is_expected or not home) else self._photos
         self._masks = as_masks(files, meaning)
         self._pairings = [maps.pair_with_masks(self._masks) for maps in self._sources]
+        self._chosen: Bools
         self._chosen, self._unknown = (np.ones(len(files), bool), []) if only is None else self._picked(only)
         self._common = np.logical_and.reduce([self._chosen, *(each.partner >= 0 for each in self._pairings)])
         if not self._common.any():
