@@ -26,7 +26,9 @@ def test_format_1_reads_scores_exports_and_resumes(client, released, tmp_path):
     evaluated = saljob.evaluate(released, "masks", client=client)["methods"]
     for label, maps in saljob.open(released).items():
         assert list(maps) == names and status["methods"][label]["finished"]
-        assert evaluated[label]["scores"] == pytest.approx(status["methods"][label]["scores"])
+        recorded = status["methods"][label]["scores"]
+        assert len(recorded) == 15
+        assert {score: evaluated[label]["scores"][score] for score in recorded} == pytest.approx(recorded)
         for name in (*names, "gone.png"):
             assert np.array_equal(maps[name], pixels(tmp_path / "exported" / label / name))
         assert all(np.array_equal(maps[name], pixels(tmp_path / "out" / label / name)) for name in names)

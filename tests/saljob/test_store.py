@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -326,7 +327,7 @@ def test_functions_and_text_parameters(client, run, masks, store, tmp_path):
     for options in (
         {"method": "net:run", "parameters": {"gain": "abc"}},
         {"method": "net:needy"},
-        {"method": lambda x: x},
+        {"method": lambda x, lock=threading.Lock(): x},  # noqa: B008 (it cannot be sent to workers)
     ):
         with pytest.raises(saljob.SaljobError):
             run(**options)
