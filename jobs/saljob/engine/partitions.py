@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 _BYTES_PER_UNIT = 100_000  # an item costs one unit, and one more for each of these in its file
 _LEAST_SECONDS, _USUAL_SECONDS = 0.1, 2.0
-_LATENCIES = 20  # a partition lasts about this many times its wait for a first item, or more
+_LATENCIES = 40  # a partition lasts about this many times its wait for a first item, or more
 _SECONDS_PER_THREAD = 0.008  # so a large cluster sends the driver about 125 partitions a second
 _ITEMS_PER_SECOND = 256  # keeps a segment's table of contents quick to read
 
