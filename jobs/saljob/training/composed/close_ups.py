@@ -6,7 +6,7 @@ from PIL import Image
 
 from saliency_lib.arrays import Bytes, Floats, resize
 from saljob.training.composed import camera, shapes
-from saljob.training.composed.paints import lit, shaded, smooth_noise, texture
+from saljob.training.composed.paints import lit, shaded, smooth_noise, texture, with_signs
 from saljob.training.composed.sampler import Sampler
 
 _OVERSAMPLING = 3  # so that a hair can be a third of a pixel wide
@@ -136,8 +136,9 @@ def _add_fur(sampler: Sampler, body: Bytes, colours: Floats) -> None:
 
 def _ground(sampler: Sampler, colours: Floats) -> Floats:
     size = sampler.side, sampler.side
-    if sampler.chance(0.25):
-        return camera.backdrop(sampler, camera.ground_colour(sampler))
+    if sampler.chance(0.3):
+        wall = camera.backdrop(sampler, camera.ground_colour(sampler))
+        return with_signs(sampler, wall, zoom=2) if sampler.chance(0.4) else wall
     ground = texture(sampler, size, 2.5)
     if sampler.chance(0.4):
         ground = np.asarray(cv2.GaussianBlur(ground, (0, 0), sampler.log_uniform(0.7, 7)))

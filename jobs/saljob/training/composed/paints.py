@@ -6,7 +6,7 @@ from PIL import Image
 
 from saliency_lib.arrays import Bytes, Floats, resize
 from saljob.training.composed.sampler import Sampler
-from saljob.training.composed.shapes import Size, Stencil
+from saljob.training.composed.shapes import Size, Stencil, blank, words
 
 type Layer = Image.Image  # RGBA
 
@@ -53,6 +53,25 @@ def texture(sampler: Sampler, size: Size, largest_zoom: float = 3) -> Floats:
     top, left = sampler.random.integers(0, sampler.side - side + 1, 2)
     window = np.ascontiguousarray(np.rot90(rgb[top : top + side, left : left + side], sampler.integer(0, 3)))
     return resize(window, size[::-1]).astype(np.float32)
+
+
+def with_signs(sampler: Sampler, ground: Floats, zoom: float = 1) -> Floats:
+    """Letter a wall, or rule it as tiles and rails do. What stands in front of it is the only object."""
+    side, ink = len(ground), sampler.colour(unlike=ground.mean((0, 1)))
+    signs, draw = blank((side, side))
+    if sampler.chance(0.7):
+        height = round(side * zoom * sampler.log_uniform(0.05, 0.25))
+        line = words(sampler, sampler.integer(1, 2))
+        line = line.resize((max(1, line.width * height // line.height), height))
+        for top in range(sampler.integer(0, side // 2), side, round(height * sampler.log_uniform(1.5, 12))):
+            signs.paste(line, (round((side - line.width) * sampler.uniform(0, 1)), top))
+    else:
+        width, slant = sampler.integer(1, 8), sampler.pick([0, sampler.integer(-side, side)])
+        for top in range(sampler.integer(0, side // 2), side, sampler.integer(side // 8, side)):
+            draw.line((0, top, side, top + slant), 255, width)
+        signs = signs.rotate(sampler.pick([0, 90]))
+    share = cv2.GaussianBlur(np.asarray(signs) / np.float32(255), (0, 0), sampler.log_uniform(0.5, 2 * zoom))
+    return ground + sampler.uniform(0.3, 1) * share[..., None] * (ink - ground)
 
 
 def background_of_a_photo(sampler: Sampler, size: Size) -> Floats | None:

@@ -5,11 +5,11 @@ from PIL import Image
 
 from saliency_lib.arrays import Bytes, resize
 from saljob.training.composed import camera, graphics, products, shapes
-from saljob.training.composed.paints import Layer, background_of_a_photo, painted
+from saljob.training.composed.paints import Layer, background_of_a_photo, painted, with_signs
 from saljob.training.composed.sampler import Sampler
 
 _GRAPHICS = {graphics.lettering: 7, graphics.logo: 13, graphics.line_art: 9}
-_PRODUCTS = {products.photographed: 24, products.package: 20, products.frame: 8, products.solid: 12}
+_PRODUCTS = {products.photographed: 30, products.package: 20, products.frame: 8, products.solid: 12}
 _FILLS = {"tiny": (0.012, 0.12), "usual": (0.3, 0.92), "whole": (0.9, 1)}  # of the picture's side
 
 
@@ -38,6 +38,8 @@ def _on_a_plain_ground(sampler: Sampler) -> Bytes:
     if is_product and sampler.chance(0.12):
         found = background_of_a_photo(sampler, canvas.size)
         ground = ground if found is None else ground + sampler.uniform(0.3, 1) * (found - ground)
+    elif draw is products.photographed and fill == "usual" and sampler.chance(0.35):
+        ground = with_signs(sampler, ground)
     if sampler.chance(0.6 if is_product else 0.04):
         ground = camera.with_shadow(sampler, ground, colours, alpha)
     return camera.composite(sampler, ground, colours, alpha, sampler.pick([0, 0, 0, 0.5, 0.8]))
