@@ -14,12 +14,14 @@ from typing import TYPE_CHECKING, Any, Protocol
 from saliency_lib.catalogue import METHODS
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
+    from PIL.Image import Image as PillowImage
 
     from saliency_lib.arrays import Floats
 
 # Aliases are evaluated only on demand, so these functions can be inspected before NumPy is imported.
 type Array = NDArray[Any]
+type Image = ArrayLike | PillowImage
 type Saliency = Floats
 
 __all__ = [
@@ -45,17 +47,17 @@ __all__ = [
 
 
 class SaliencyFunction(Protocol):
-    def __call__(self, rgb: Any, **parameters: Any) -> Saliency: ...
+    def __call__(self, rgb: Image, **parameters: Any) -> Saliency: ...
 
 
-def _apply(name: str, rgb: Any, parameters: dict[str, Any], *coarse: Array) -> Saliency:
+def _apply(name: str, rgb: Image, parameters: dict[str, Any], *coarse: Array) -> Saliency:
     from saliency_lib import apply
 
     return apply.saliency_of(name, rgb, parameters, *coarse)
 
 
 def _public(name: str) -> SaliencyFunction:
-    def function(rgb: Any, **parameters: Any) -> Saliency:
+    def function(rgb: Image, **parameters: Any) -> Saliency:
         return _apply(name, rgb, parameters)
 
     method = METHODS[name]
@@ -72,7 +74,7 @@ def _public(name: str) -> SaliencyFunction:
     return function
 
 
-def refine(rgb: Any, coarse: Array, **parameters: Any) -> Saliency:
+def refine(rgb: Image, coarse: Array, **parameters: Any) -> Saliency:
     """Improve another tool's map of `rgb` with DSP's propagation (section 3.2.3 of its paper).
 
     `coarse` is two-dimensional, of any size and range. Most parameters are those of `dsp`.
@@ -80,7 +82,7 @@ def refine(rgb: Any, coarse: Array, **parameters: Any) -> Saliency:
     return _apply("refine", rgb, parameters, coarse)
 
 
-def sharpen(rgb: Any, saliency: Array) -> Saliency:
+def sharpen(rgb: Image, saliency: Array) -> Saliency:
     """Redraw any method's map along the edges in `rgb`, at its size, with soft alpha for hair.
 
     `saliency` has any size, and is in [0, 1] or bytes. A graded map is first cut at its Otsu threshold.
@@ -90,7 +92,7 @@ def sharpen(rgb: Any, saliency: Array) -> Saliency:
     return apply.sharpen(rgb, saliency)
 
 
-def cut_out(rgb: Any, saliency: Array, *, sharp: bool = True) -> Array:
+def cut_out(rgb: Image, saliency: Array, *, sharp: bool = True) -> Array:
     """Give the object alone as (H, W, 4) uint8 RGBA, with the old background's colour taken out of its edge.
 
     The map is sharpened first; give `sharp=False` for one that is sharp already, or is exact alpha.

@@ -4,19 +4,19 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from saliency_lib.arrays import Bytes, Floats, resize, to_bytes
 from saliency_lib.catalogue import METHODS
 from saliency_lib.cutouts.alpha import alpha_of, is_cut_out, looks_like_probability
 from saliency_lib.cutouts.colours import composite
-from saliency_lib.pictures.picture import Picture, as_seen, picture_of
+from saliency_lib.pictures.picture import ImageLike, Picture, as_seen, picture_of
 
 if TYPE_CHECKING:
     from saliency_lib.learned.network import Network
 
 
-def saliency_of(name: str, rgb: Any, given: dict[str, Any], *coarse: NDArray[Any]) -> Floats:
+def saliency_of(name: str, rgb: ImageLike, given: dict[str, Any], *coarse: NDArray[Any]) -> Floats:
     method, picture = METHODS[name], as_seen(picture_of(rgb, lazily=True))
     parameters = method.parameters.of(**given)
     saliency: NDArray[Any]
@@ -40,12 +40,12 @@ def sharp_map(picture: Picture, saliency: Bytes, is_probability: bool) -> Bytes:
     return sharpened(picture.rgb, alpha_of(saliency, is_probability))
 
 
-def sharpen(rgb: Any, saliency: Any) -> Floats:
+def sharpen(rgb: ImageLike, saliency: ArrayLike) -> Floats:
     picture, levels = as_seen(picture_of(rgb, lazily=True)), _levels_of(saliency)
     return _as_floats(sharp_map(picture, levels, looks_like_probability(levels)), picture)
 
 
-def cut_out(rgb: Any, saliency: Any, sharp: bool) -> Bytes:
+def cut_out(rgb: ImageLike, saliency: ArrayLike, sharp: bool) -> Bytes:
     picture, levels = picture_of(rgb), _levels_of(saliency)
     if picture.alpha is not None and is_cut_out(picture.alpha):
         return composite(picture.rgb, picture.alpha, None, is_mixed=False)
@@ -57,7 +57,7 @@ def cut_out(rgb: Any, saliency: Any, sharp: bool) -> Bytes:
     return composite(picture.rgb, alpha if picture.alpha is None else np.minimum(alpha, picture.alpha), None)
 
 
-def _levels_of(saliency: Any) -> Bytes:
+def _levels_of(saliency: ArrayLike) -> Bytes:
     values = np.asarray(saliency)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "buif":
         raise ValueError(f"expected an (H, W) map, got {values.dtype} of shape {values.shape}")

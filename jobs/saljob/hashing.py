@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any
+from collections.abc import Buffer
 
 import xxhash
 
@@ -12,7 +12,7 @@ def name_key(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
 
 
-def digest(data: Any) -> int:
+def digest(data: Buffer) -> int:
     """Hash bytes, or a contiguous array, to 64 bits."""
     return xxhash.xxh3_64_intdigest(data) or 1
 
@@ -22,5 +22,5 @@ def digest_file(path: str) -> int:
         return hashlib.file_digest(file, xxhash.xxh3_64).intdigest() or 1
 
 
-def digest_json(value: Any) -> int:
+def digest_json(value: object) -> int:
     return digest(json.dumps(value, sort_keys=True).encode())

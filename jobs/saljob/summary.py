@@ -86,9 +86,9 @@ def in_sweep_order(value: object) -> tuple[int, float | str]:
     return (0, value) if isinstance(value, int | float) else (1, str(value))
 
 
-def of_all_sets(summaries: dict[str | None, Summary]) -> Any:
+def of_all_sets(summaries: dict[str | None, Summary]) -> dict[str, object]:
     """Join the sets' summaries, or give the one set's own if it has no name."""
-    return summaries.get(None, {"sets": summaries})
+    return dict(summaries[None]) if None in summaries else {"sets": summaries}
 
 
 def failures_of(image: str, labels: Iterable[str], reason: str) -> list[Failure]:

@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from saliency_lib.arrays import Bytes, as_array, bilinear, to_bytes
 from saliency_lib.metrics.image import score
@@ -24,7 +24,7 @@ class Evaluator:
         self._names = tuple(checked(scores)) or USUAL
         self.reset()
 
-    def update(self, maps: Any, masks: Any) -> None:
+    def update(self, maps: ArrayLike, masks: ArrayLike) -> None:
         """Add one map and its mask, or a batch of each: arrays, tensors, or lists of them.
 
         Maps are probabilities or uint8, of any size. Masks are boolean, 0 and 1, soft in [0, 1], or uint8.
@@ -59,7 +59,7 @@ class Evaluator:
         return copy(self) if other == 0 else NotImplemented  # so that `sum` works
 
 
-def _planes_in(given: Any, called: str) -> list[NDArray[Any]]:
+def _planes_in(given: ArrayLike, called: str) -> list[NDArray[Any]]:
     if isinstance(given, list | tuple):
         return [plane for each in given for plane in _planes_in(each, called)]
     values = original = as_array(given)

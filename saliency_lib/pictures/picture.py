@@ -1,7 +1,7 @@
 """From stored values to the sRGB picture that a person sees."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -11,7 +11,13 @@ from saliency_lib.pictures.depth import eight_bit
 from saliency_lib.pictures.raster import Raster, raster_of_array, raster_of_image
 from saliency_lib.toolkit.sizes import LARGEST_UNSCALED_SIDE
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from PIL.Image import Image
+
 _LIGHT = 200
+
+type ImageLike = ArrayLike | Image
 
 
 class Picture(NamedTuple):
@@ -27,13 +33,13 @@ class Picture(NamedTuple):
         return self.srgb_at(shape, window) if self.srgb_at else resize(self.rgb[window], shape)
 
 
-def picture_of(given: Any, *, lazily: bool = False) -> Picture:
+def picture_of(given: Raster | ImageLike, *, lazily: bool = False) -> Picture:
     """Make the picture of a `Raster`, a Pillow image or an array.
 
     `lazily`, a large photo's profile is applied only once it is `resized`: that costs more than decoding.
     """
     if not isinstance(given, Raster):
-        given = raster_of_image(given) if hasattr(given, "getexif") else raster_of_array(given)
+        given = raster_of_image(cast("Image", given)) if hasattr(given, "getexif") else raster_of_array(given)
     pixels, convert = colours_of(given), None
     if given.profile:
         from saliency_lib.pictures.colour import to_srgb  # here, so that arrays need no Pillow

@@ -1,14 +1,17 @@
-"""A picture's upright pixels, with their values as stored. Any Pillow's images will do, so none is imported."""
+"""A picture's upright pixels, with their values as stored. Pillow is not imported, since arrays need none."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from saliency_lib.arrays import Bytes
 from saliency_lib.pictures.cicp import Cicp
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _BAND_PIXELS = 1 << 18
 _ORIENTATION, _PHOTOMETRIC = 274, 262  # tags of EXIF and TIFF
@@ -26,7 +29,7 @@ class Raster(NamedTuple):
     dpi: tuple[float, float] | None = None  # across and down
 
 
-def raster_of_array(given: Any) -> Raster:
+def raster_of_array(given: ArrayLike) -> Raster:
     """Take an array as grey or RGB, with or without alpha, of any type of number."""
     values = np.asarray(given)
     values = values[..., None] if values.ndim == 2 else values
@@ -46,11 +49,11 @@ def raster_of_array(given: Any) -> Raster:
     return Raster(pixels, (len(pixels), pixels.shape[1]), alpha)
 
 
-def raster_of_image(image: Any) -> Raster:
+def raster_of_image(image: Image) -> Raster:
     return upright(stored_in(image), image)
 
 
-def stored_in(image: Any) -> Raster:
+def stored_in(image: Image) -> Raster:
     """Read the pixels as they are stored: not yet turned, except that a TIFF turns itself as it loads."""
     image.load()
     shape, alpha = (image.height, image.width), _alpha(image)
@@ -71,7 +74,7 @@ def stored_in(image: Any) -> Raster:
     return Raster(pixels, shape, alpha)
 
 
-def upright(raster: Raster, image: Any) -> Raster:
+def upright(raster: Raster, image: Image) -> Raster:
     """Give the raster the profile of the image's header, and turn it as that says."""
     profile, orientation = image.info.get("icc_profile"), orientation_of(image)
     raster = raster._replace(
@@ -92,7 +95,7 @@ def turned(pixels: Any, orientation: int) -> Any:
     return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels
 
 
-def pixels_of(image: Any, mode: str) -> Bytes:
+def pixels_of(image: Image, mode: str) -> Bytes:
     """Convert an image band by band: a large one at once takes two more copies of it, and twice the time."""
     width, height = image.size
     step = max(1, _BAND_PIXELS // width)
@@ -103,7 +106,7 @@ def pixels_of(image: Any, mode: str) -> Bytes:
     return pixels
 
 
-def _alpha(image: Any) -> Bytes | None:
+def _alpha(image: Image) -> Bytes | None:
     if not image.has_transparency_data:
         return None
     if image.mode.startswith("I"):
@@ -113,25 +116,25 @@ def _alpha(image: Any) -> Bytes | None:
     return alpha if alpha.min() < 255 else None
 
 
-def _dpi_of(image: Any) -> tuple[float, float] | None:
+def _dpi_of(image: Image) -> tuple[float, float] | None:
     with suppress(LookupError, TypeError, ValueError):
         across, down = map(float, image.info.get("dpi") or _exif_dpi(image))
         return (across, down) if 1 < across < 1e5 and 1 < down < 1e5 else None
     return None
 
 
-def _exif_dpi(image: Any) -> list[float]:
+def _exif_dpi(image: Image) -> list[float]:
     tags = _exif_of(image)
     return [tags[tag] * {2: 1, 3: 2.54}[tags.get(_RESOLUTION_UNIT, 2)] for tag in _RESOLUTION]
 
 
-def orientation_of(image: Any) -> Any:
+def orientation_of(image: Image) -> Any:
     """Read it from EXIF alone, as browsers and OpenCV do. Pillow's own answer would heed XMP too."""
     return _exif_of(image).get(_ORIENTATION)
 
 
-def _exif_of(image: Any) -> dict[int, Any]:
-    exif, in_text = image.info.get("exif"), image.info.get("Raw profile type exif")
+def _exif_of(image: Image) -> dict[int, Any]:
+    exif, in_text = image.info.get("exif"), image.info.get("Raw profile type exif", "")
     if image.format != "TIFF" and (exif or in_text):
         from saliency_lib.pictures.pillow import Image
 

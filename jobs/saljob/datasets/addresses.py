@@ -1,12 +1,16 @@
-"""The addresses of pictures that a table names or holds."""
+"""The addresses of pictures: where a reader finds each one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from saljob.datasets.members import Member
 from saljob.errors import BadImage
 from saljob.storage import urls
 from saljob.storage.folder import Folder
+
+# A plain text is a name below the reader's folder, and None is an empty cell of a table.
+type Address = str | Member | Elsewhere | Url | Cell | Held | None
 
 _BATCH_ROWS = 16
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from saljob.datasets import lists
-from saljob.datasets.given import TABLES
+from saljob.datasets.given import TABLES, DataFrame
 from saljob.datasets.names import extension, stem
 from saljob.errors import SaljobError
 from saljob.storage.folder import Location
 from saljob.storage.location import file_at, folder_at
 
-type Chosen = Location | Iterable[str] | Any  # or rows, or a data frame, with an `image` column
+type Chosen = Location | Iterable[str] | Iterable[dict[str, Any]] | DataFrame  # rows have an `image`
 
 
 def chosen_among(names: Iterable[str], only: Chosen, *, by_stem: bool = False) -> tuple[set[str], list[str]]:

@@ -16,32 +16,33 @@ from saljob.storage.folder import Folder
 from saljob.storage.probe import Probe
 
 type Objects = NDArray[np.object_]
+type Need = tuple[Reader[object], object]  # a reader, and an address that it will read
 
 _PROBE_CANDIDATES = 100
 _READ_AHEAD_ITEMS, _READ_AHEAD_BYTES = 16, 64 << 20
 
 
 @dataclass(frozen=True)
-class Reader[T](ABC):
-    """The small part of a data set that goes to workers. Each copy is for one thread."""
+class Reader[T, At = Any](ABC):
+    """The small part of a data set that goes to workers. It reads a `T` at an address, for one thread."""
 
     folder: Folder
 
     @abstractmethod
-    def read(self, address: Any) -> T: ...
+    def read(self, address: At) -> T: ...
 
     @abstractmethod
-    def file_of(self, address: Any) -> tuple[Folder, str] | None:
+    def file_of(self, address: At) -> tuple[Folder, str] | None:
         """Name a file that reading this needs, if any."""
 
-    def unchanged_content(self, address: Any) -> int | None:
+    def unchanged_content(self, address: At) -> int | None:
         """Give the hash of what is there, if that can be told without reading it."""
         return None
 
-    def foresee(self, addresses: Sequence[Any]) -> None:
+    def foresee(self, addresses: Sequence[At]) -> None:
         """Learn all that will be read, in order."""
 
-    def expect(self, address: Any, threads: Executor) -> None:
+    def expect(self, address: At, threads: Executor) -> None:
         """Start to fetch what will be read soon, if that saves waiting."""
 
 
@@ -69,7 +70,7 @@ class Dataset[T]:
     def __len__(self) -> int:
         return len(self.names)
 
-    def only(self, keep: NDArray[Any]) -> Self:
+    def only(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         columns = {name: getattr(self, name)[keep] for name in ("names", "addresses", "sizes", "stamps")}
         return replace(self, **columns, rows=None if self.rows is None else self.rows[keep])
 
@@ -89,9 +90,7 @@ class Dataset[T]:
         return Probe.of(role, self.folder, filter(None, map(self.reader.file_of, small_first)))
 
 
-def read_ahead[Item](
-    items: TimeBox[Item], needs: Callable[[Item], Iterable[tuple[Reader[Any], Any]]]
-) -> Iterator[Item]:
+def read_ahead[Item](items: TimeBox[Item], needs: Callable[[Item], Iterable[Need]]) -> Iterator[Item]:
     """Yield the items while the next few are fetched. `needs` gives an item's readers and addresses."""
     waiting: list[Any] = items.items
     before, ahead = np.cumsum([0, *(item.size for item in waiting)]).tolist(), 0

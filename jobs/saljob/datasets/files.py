@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from saljob.datasets.addresses import Cell, Elsewhere, Held, Url, Validator, bytes_in
+from saljob.datasets.addresses import Address, Cell, Elsewhere, Url, Validator, bytes_in
 from saljob.datasets.dataset import Reader
 from saljob.datasets.members import Member
 from saljob.datasets.raster import check_header
@@ -17,7 +17,6 @@ from saljob.storage.folder import Folder
 if TYPE_CHECKING:
     from saljob.storage.web import Download
 
-type Address = str | Member | Elsewhere | Url | Cell | Held | None  # a plain text is a name below the folder
 
 _LARGE_FILE = 64 << 20
 _LONGEST_SPAN, _LONGEST_GAP = 32 << 20, 1 << 20  # of one request to an archive in a bucket
@@ -45,7 +44,7 @@ class _Scratch(dict[Any, Any]):
 
 
 @dataclass(frozen=True)
-class FileReader[T](Reader[T]):
+class FileReader[T](Reader[T, Address]):
     """Reads loose files, archive members, table cells and URLs.
 
     `validators` are those of the pictures that it has downloaded, by each URL's key.

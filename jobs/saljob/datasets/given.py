@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from saljob.datasets import lists
 from saljob.datasets.archives import Archives
@@ -20,10 +20,17 @@ from saljob.storage.urls import is_web
 if TYPE_CHECKING:
     from saljob.datasets.tables.listing import Listing
 
-type Images = Location | Iterable[Location] | Any  # or a data frame
+type Images = Location | Iterable[Location] | DataFrame | dict[str, Any]
 
 FRAME = ".source.parquet"  # a store's copy of a table that was given in Python
 TABLES = ("csv", "tsv", "parquet")
+
+
+class DataFrame(Protocol):
+    """A table of pandas, Polars or Arrow."""
+
+    @property
+    def columns(self) -> Any: ...
 
 
 @dataclass

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from saliency_lib.pictures.picture import Picture, as_seen
+from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Reader
 from saljob.datasets.decode import decode, is_reducible
 from saljob.hashing import digest
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Image:
-    def __init__(self, photos: Reader[bytes], address: Any) -> None:
+    def __init__(self, photos: Reader[bytes], address: Address) -> None:
         self._photos, self._address = photos, address
         self._steps: dict[str, Any] = {}
 

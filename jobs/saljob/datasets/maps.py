@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from saliency_lib.arrays import Bytes
+from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Dataset, Reader
 from saljob.datasets.files import FileReader
 from saljob.datasets.grey import decode_map
@@ -16,10 +17,10 @@ from saljob.errors import BadImage, SaljobError, explain
 _PROPORTION_TOLERANCE = 0.03
 
 
-class MapReader(Reader[Bytes]):
+class MapReader[At = Any](Reader[Bytes, At]):
     any_square: ClassVar[bool] = False  # networks give square maps of every picture
 
-    def made_from(self, address: Any) -> int:
+    def made_from(self, address: At) -> int:
         """Give the content hash of the map's image, or 0 if that is unknown."""
         return 0
 
@@ -44,12 +45,12 @@ def check_proportions(one: tuple[int, ...], other: tuple[int, ...], called: tupl
 
 
 @dataclass(frozen=True)
-class MapFiles(FileReader[Bytes], MapReader):
+class MapFiles(FileReader[Bytes], MapReader[Address]):
     any_square = True
 
     logits: bool | None = None  # whether floats outside [0, 1] are, if the user has said
 
-    def read(self, address: Any) -> Bytes:
+    def read(self, address: Address) -> Bytes:
         try:
             return decode_map(self.bytes_of(address), self.logits)
         except (BadImage, OSError) as error:
@@ -73,13 +74,13 @@ class Maps(Dataset[Bytes]):
     home: Source | None = None  # where the photos were, if the maps are named as those
 
     @classmethod
-    def of_files(cls, files: Dataset[Any], logits: bool | None) -> Maps:
+    def of_files(cls, files: Dataset[object], logits: bool | None) -> Maps:
         return cls(**{**vars(files), "reader": MapFiles(files.folder, logits)}, label=files.folder.name)
 
-    def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
+    def pair_with_images(self, images: Dataset[object], called: str) -> Pairing:
         """Find each image's map."""
         return pair(images.names, self.names, called, self.folder)
 
-    def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
+    def pair_with_masks(self, masks: Dataset[object]) -> Pairing:
         """Find each mask's map."""
         return pair(masks.names, self.names, "map", self.folder, owner="a mask")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from saliency_lib.arrays import Bools, Bytes, evenly_spread
+from saljob.datasets.addresses import Address
 from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset, Objects
 from saljob.datasets.files import FileReader
@@ -32,23 +33,23 @@ _SAMPLE_MASKS, _AT_ONCE, _SAMPLE_PIXELS = 64, 8, 100_000_000
 class MaskFiles(FileReader[Bools]):
     meaning: Meaning
 
-    def read(self, address: Any) -> Bools:
+    def read(self, address: Address) -> Bools:
         return self.alpha(address) > HALF
 
-    def alpha(self, address: Any) -> Bytes:
+    def alpha(self, address: Address) -> Bytes:
         try:
             return self.meaning.alpha_of(self.decoded(address))
         except (BadImage, OSError, MemoryError) as error:
             raise BadImage(f"mask {address}: {explain(error)}") from None
 
-    def decoded(self, address: Any) -> Mask:
+    def decoded(self, address: Address) -> Mask:
         return decode_mask(self.bytes_of(address), by_index=bool(self.meaning.labels))
 
 
 class CorrectedMasks(FileReader[Bytes]):
     """Reads a map, a mask or a cut-out that someone has retouched, as alpha."""
 
-    def read(self, address: Any) -> Bytes:
+    def read(self, address: Address) -> Bytes:
         try:
             if (alpha := read_array(data := self.bytes_of(address)).alpha) is not None:
                 return alpha
@@ -149,7 +150,7 @@ def _check_labels(reader: MaskFiles, files: Dataset[Any]) -> None:
 
 
 def _decoded(reader: MaskFiles, addresses: Objects) -> Iterator[Mask]:
-    def decoded(address: Any) -> Mask | None:
+    def decoded(address: Address) -> Mask | None:
         with suppress(BadImage, OSError, MemoryError):  # scoring will give the reason
             return deepcopy(reader).decoded(address)
         return None

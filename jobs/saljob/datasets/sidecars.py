@@ -1,8 +1,8 @@
 """The files that lie beside a photo and share its key, such as WebDataset's captions and labels."""
 
 from collections import defaultdict
-from typing import Any
 
+from saljob.datasets.addresses import Address
 from saljob.datasets.archives import Archives
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.members import Member
@@ -11,10 +11,10 @@ from saljob.datasets.sorter import READ, is_packed
 from saljob.storage.location import archive_of
 
 
-def sidecars_of(photos: Dataset[bytes], archives: Archives) -> dict[str, dict[str, Any]]:
+def sidecars_of(photos: Dataset[bytes], archives: Archives) -> dict[str, dict[str, Address]]:
     """Give each photo's sidecars' addresses, by their endings: 0001.txt for 0001.jpg. Pictures are none."""
     home, names = photos.folder, photos.names.tolist()
-    files: dict[str, Any] = {
+    files: dict[str, Address] = {
         each.name: each.address for each in archives.beside(home, names) if isinstance(each.address, Member)
     }
     if any(isinstance(address, str) for address in photos.addresses) and not archive_of(home):
@@ -24,7 +24,7 @@ def sidecars_of(photos: Dataset[bytes], archives: Archives) -> dict[str, dict[st
             for folder in folders
             for child in (home / folder).children()
         }
-    by_key: dict[str, dict[str, Any]] = defaultdict(dict)
+    by_key: dict[str, dict[str, Address]] = defaultdict(dict)
     for name, address in sorted(files.items()):
         key, ending = _split(name)
         is_sidecar = ending and extension(name) not in READ and not is_packed(name)

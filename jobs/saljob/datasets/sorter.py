@@ -6,10 +6,10 @@ from array import array
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
+from saljob.datasets.addresses import Address
 from saljob.datasets.archives import Archives, Found
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.files import PhotoFiles
@@ -48,7 +48,7 @@ class Sorter:
         self.names: list[str] = []
         self.passed_over = Counter[str]()
         self._folder, self._sizes, self._stamps = folder, array("q"), array("Q")
-        self._members: list[Any] = []  # the addresses of all names from the first that is in an archive
+        self._members: list[Address] = []  # the addresses of all names from the first that is in an archive
         self._refused: dict[str, str] = {}
         self._archives: list[File] = []
         self._exports: list[str] = []

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from saljob.datasets.given import FRAME, Given
 from saljob.errors import SaljobError
 from saljob.storage.folder import Folder
 from saljob.storage.location import archive_of, existing_folder, folder_at
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Source:
         found.addresses[found.names != names] = None
         return replace(found, names=names)
 
-    def other_columns(self, names: Objects) -> Any:
+    def other_columns(self, names: Objects) -> pa.Table | None:
         """Give a table's other columns for these names, as an Arrow table, or None if there are none."""
         others = self._given.listing.other_columns(names) if self.table and self._given.listing else None
         return others if others and others.num_columns else None

@@ -1,13 +1,12 @@
 """From each set's findings to a command's result, and to its report if one is wanted."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from saljob.report.findings import Findings
 from saljob.report.notebook import Result
 from saljob.report.request import Request
 from saljob.scoring.scores import pooled
-from saljob.summary import Summary
+from saljob.summary import Summary, of_all_sets
 
 
 def concluded(
@@ -20,7 +19,7 @@ def concluded(
     summaries = {
         name: findings[name].summary if name in findings else Summary(methods={}, failures=[]) for name in sets
     }
-    whole: Any = summaries.get(None, {"sets": summaries})
+    whole = of_all_sets(summaries)
     if request.pooled:
         everywhere = [
             label for label in labels if all(label in each.summary["methods"] for each in findings.values())

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from saliency_lib.metrics import SCORES
 from saljob.report.table import HEADLINE_SCORES, SCORES_OF_SETS, Table, columns_of, groups_of
+from saljob.summary import Failure, MethodSummary, Summary
 
 
 class Result(dict[str, Any]):
@@ -20,6 +21,20 @@ class Result(dict[str, Any]):
     ) -> None:
         super().__init__(summary)
         self.scores, self.digits, self.order = scores, digits, order
+
+    if TYPE_CHECKING:  # a TypedDict can have no methods, so the types of the keys are declared here
+
+        @overload
+        def __getitem__(self, key: Literal["methods"]) -> dict[str, MethodSummary]: ...
+        @overload
+        def __getitem__(self, key: Literal["failures"]) -> list[Failure]: ...
+        @overload
+        def __getitem__(self, key: Literal["sets"]) -> dict[str, Summary]: ...
+        @overload
+        def __getitem__(self, key: Literal["pooled"]) -> Summary: ...
+        @overload
+        def __getitem__(self, key: str) -> Any: ...
+        def __getitem__(self, key: str) -> Any: ...
 
     def tables(self, usual: Sequence[str]) -> list[Table]:
         """Give the table of scores, and that of the groups if there are any."""

@@ -30,8 +30,8 @@ from saljob.store.segments import segment_path
 from saljob.summary import in_sweep_order
 
 
-class StoredMapReader(MapReader):
-    """Reads a store's maps. An address is a `Place`."""
+class StoredMapReader(MapReader[Place]):
+    """Reads a store's maps."""
 
     @cached_property
     def _loader(self) -> MapLoader:
@@ -79,7 +79,7 @@ class StoredMaps(Maps):
         places = np.array([(place.position, place.segment) for place in self.addresses], np.uint64)
         return np.lexsort(places.T)
 
-    def pair_with_images(self, images: Dataset[Any], called: str) -> Pairing:
+    def pair_with_images(self, images: Dataset[object], called: str) -> Pairing:
         names = (
             names_within(self.home.folder, images.folder, images.names)
             if self.home and not self.home.table and not images.columns
@@ -87,7 +87,7 @@ class StoredMaps(Maps):
         )
         return pair(names, self.names, called, self.folder, same_names=True)
 
-    def pair_with_masks(self, masks: Dataset[Any]) -> Pairing:
+    def pair_with_masks(self, masks: Dataset[object]) -> Pairing:
         """Pair the maps with masks, just as a run pairs their images."""
         return pair(self.names, masks.names, "mask", masks.folder).reversed(len(masks))
 

@@ -7,13 +7,14 @@ Most such maps are right, and may have taken days. So each image is looked at on
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from saliency_lib.arrays import Bools
 from saliency_lib.pictures.cicp import Cicp
 from saliency_lib.pictures.colour import to_srgb
+from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Dataset, Objects, Reader, read_ahead
 from saljob.datasets.names import extension
 from saljob.datasets.raster import read_raster
@@ -28,7 +29,7 @@ _CODED = ("avif", "heic", "heif", "hif")
 
 
 class OldImage(NamedTuple):
-    address: Any
+    address: Address
     size: int
 
 

@@ -3,7 +3,6 @@
 import io
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -62,7 +61,7 @@ def _update(store: Folder, name: str, new: pa.Table, key: str) -> None:
     write(store, name, file.getbuffer())
 
 
-def _read(store: Folder, name: str) -> Any:
+def _read(store: Folder, name: str) -> pa.Table:
     with suppress(FileNotFoundError, NotADirectoryError, pa.ArrowException):
         return parquet.ParquetFile(pa.BufferReader(store.read(name))).read()
     return None

@@ -3,14 +3,16 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from saljob.datasets.dataset import Reader, read_ahead
+from saljob.datasets.addresses import Address
+from saljob.datasets.dataset import Need, Reader, read_ahead
 from saljob.datasets.maps import MapReader
 from saljob.engine.task import Task, TimeBox
 from saljob.errors import BadImage, DamagedStore, explain
 from saljob.scoring.scorer import ImageScoring, Scorer
 from saljob.scoring.scores import Scores
+from saljob.store.loader import Place
 from saljob.summary import failures_of
 
 
@@ -18,10 +20,10 @@ class MaskItem(NamedTuple):
     number: int
     name: str
     size: int
-    mask: Any
-    photo: Any  # or None
+    mask: Address
+    photo: Address
     groups: tuple[str, ...] | None
-    maps: tuple[Any, ...]  # each method's address
+    maps: tuple[Address | Place, ...]  # each method's address
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,6 @@ class ScoreMaps(Task[MaskItem, Scores]):
     def give_up(self, item: MaskItem, reason: str) -> Scores:
         return Scores(failures_of(item.name, self.readers, reason))
 
-    def _needs(self, item: MaskItem) -> list[tuple[Reader[Any], Any]]:
+    def _needs(self, item: MaskItem) -> list[Need]:
         photo = [(self.photos, item.photo)] if self.photos and item.photo is not None else []
         return [(self.scorer.masks, item.mask), *photo, *zip(self.readers.values(), item.maps)]

@@ -5,9 +5,12 @@ import json
 import tarfile
 from collections.abc import Container, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saljob.datasets.manifest import Drawn
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Sample(NamedTuple):
@@ -32,7 +35,9 @@ def packed_tar(samples: Sequence[Sample], old: bytes, kept: Container[str | None
     return file.getvalue()
 
 
-def packed_parquet(samples: Sequence[Sample], old: bytes, kept: Container[str | None], others: Any) -> bytes:
+def packed_parquet(
+    samples: Sequence[Sample], old: bytes, kept: Container[str | None], others: pa.Schema | None
+) -> bytes:
     """Pack the samples as Hugging Face's data sets hold pictures. `others` is their columns' schema."""
     import pyarrow as pa
     from pyarrow import parquet

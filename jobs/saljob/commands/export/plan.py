@@ -7,8 +7,10 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from saljob.commands.export.names import is_readable_key, stems_of
+from saljob.datasets.addresses import Address
 from saljob.datasets.manifest import UNKNOWN, Drawn, Exported
 from saljob.datasets.names import stem
+from saljob.store.loader import Place
 
 _SHARD_MAPS, _SHARD_PIXELS_IN, _SHARD_PIXELS_OUT = 1000, 500_000_000, 100_000_000
 
@@ -22,8 +24,8 @@ class Wanted(NamedTuple):
     subfolder: str  # with its slash, or ""
     ending: str  # of its file, with the dot
     source: int  # which of the task's maps it is made from
-    address: Any
-    photo: Any  # its address
+    address: Address | Place
+    photo: Address
     pixels: int
     extras: Any = None  # its other columns and sidecars, where the export holds those
 

@@ -1,6 +1,6 @@
 """From one image's stored map, and its photo, to the bytes that an export holds of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from saljob.commands.export.look import Look
 from saljob.commands.export.packing import Sample
 from saljob.commands.export.plan import Wanted
 from saljob.commands.export.render import Subject
+from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Reader
 from saljob.datasets.decode import decode
 from saljob.datasets.jpeg import without_metadata
@@ -32,7 +33,7 @@ class MapSource(NamedTuple):
 
 class Extras(NamedTuple):
     columns: dict[str, Any]
-    sidecars: dict[str, Any]  # the address of each, by its ending
+    sidecars: dict[str, Address]  # the address of each, by its ending
 
 
 @dataclass(frozen=True)
@@ -91,5 +92,5 @@ class Sampler:
 _PHOTO_QUALITY = 95
 
 
-def _decoded(photo: Any, reduction: int) -> Picture:
+def _decoded(photo: Callable[[], bytes], reduction: int) -> Picture:
     return decode(photo(), reduce=reduction)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
+from saliency_lib.arrays import Bytes
 from saljob.commands.export.look import Look
 from saljob.commands.export.plan import Layout, Wanted
 from saljob.commands.export.samples import Extras, MapSource
@@ -23,7 +23,7 @@ CORRECTED = "corrected"
 class Selection:
     stored: list[StoredMaps]  # each with only the maps that are used
     subfolders: dict[str, str]  # by label, if methods are exported side by side
-    corrected: Dataset[Any] | None = None
+    corrected: Dataset[Bytes] | None = None
     corrections: dict[str, int] = field(default_factory=dict)  # by image, the position of its mask
     failures: list[Failure] = field(default_factory=list)
 
@@ -53,7 +53,7 @@ class Selection:
         own = [MapSource(maps.reader, maps.is_probability, maps.is_sharp) for maps in self.stored]
         return own + ([MapSource(self.corrected.reader, True, True, is_stored=False)] if self.corrected else [])
 
-    def correct(self, masks: Dataset[Any], all_images: Objects) -> None:
+    def correct(self, masks: Dataset[Bytes], all_images: Objects) -> None:
         """Take these masks in place of their images' maps. One that belongs to no image is a failure."""
         pairing = pair(all_images, masks.names, "corrected mask", masks.folder)
         self.corrected = masks

@@ -7,18 +7,21 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from saljob.commands.export.packing import Sample, packed_parquet, packed_tar
 from saljob.commands.export.plan import FileItem
 from saljob.commands.export.samples import Sampler
-from saljob.datasets.dataset import Reader, read_ahead
+from saljob.datasets.dataset import Need, read_ahead
 from saljob.datasets.manifest import Exported, claim
 from saljob.engine.task import Sum, Task, TimeBox, show_life
 from saljob.errors import RESUMES, BadImage, DamagedStore, SaljobError, explain
 from saljob.hashing import digest
 from saljob.store.lock import Lock
 from saljob.summary import Failure
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BATCH_SECONDS, _BATCH_BYTES = 1, 32 << 20  # of files that are claimed together
 NOT_OURS = "exists and is not what an export wrote; move it away, or choose another folder"
@@ -38,7 +41,7 @@ class WriteFiles(Task[FileItem, Written]):
     result = Written
     sampler: Sampler
     lock: Lock  # of the destination
-    schema: Any = None  # of the source's other columns
+    schema: pa.Schema | None = None  # of the source's other columns
 
     def prepare(self, cleanup: ExitStack) -> None:
         self.lock.await_sight("destination")
@@ -66,7 +69,7 @@ class WriteFiles(Task[FileItem, Written]):
             failures=[Failure(image=each.image, method=each.label, reason=reason) for each in blamed]
         )
 
-    def _needs(self, item: FileItem) -> Iterator[tuple[Reader[Any], Any]]:
+    def _needs(self, item: FileItem) -> Iterator[Need]:
         """Name only the first of a shard's photos, since what is fetched ahead is counted by items."""
         if self.sampler.photos and item.wanted and item.wanted[0].photo:
             yield self.sampler.photos, item.wanted[0].photo

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Dataset, Reader, read_ahead
 from saljob.engine.cluster import Engine
 from saljob.engine.task import FEW, Items, ProgressHook, Task, TimeBox, if_many
@@ -21,7 +22,7 @@ _FILES_PER_SPARE_MAP = 10  # hashing a file costs less than a tenth of making it
 
 class UnknownFile(NamedTuple):
     number: int
-    address: Any
+    address: Address
     size: int
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from saliency_lib.arrays import Bytes, resize
 from saliency_lib.objects import confidence
 from saljob.commands.run.hash_files import Contents
-from saljob.datasets.dataset import Reader, read_ahead
+from saljob.datasets.addresses import Address
+from saljob.datasets.dataset import Need, Reader, read_ahead
 from saljob.datasets.image import Image
 from saljob.datasets.maps import MapReader
 from saljob.engine.task import Sum, Task, TimeBox, show_life
@@ -30,12 +31,15 @@ from saljob.scoring.scores import Scores
 from saljob.storage.folder import Folder
 from saljob.store import index
 from saljob.store.index import Rows
-from saljob.store.loader import place_of
+from saljob.store.loader import Place, place_of
 from saljob.store.lock import Lock
 from saljob.store.maps import StoredMapReader
 from saljob.store.method import StoredMethod
 from saljob.store.segments import FULL, Origin, SegmentWriter
 from saljob.summary import Failure, failures_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _COMMIT_SECONDS = 4  # the most work that a kill may lose, where partitions are long
 _DOWNLOAD_LATENCY = 0.1  # seconds, as of a usual web server or bucket
@@ -45,11 +49,13 @@ _LEAST_TIMEOUT = 10  # seconds, for reading and decoding
 class ImageItem(NamedTuple):
     number: int  # in the run's listing
     name: str
-    address: Any
+    address: Address
     size: int
-    mask: Any  # an address, or None
+    mask: Address
     groups: tuple[str, ...] | None
-    inputs: tuple[Any, ...]  # for each of the run's, an address, or a BadImage that says why there is none
+    inputs: tuple[
+        Address | Place | BadImage, ...
+    ]  # for each of the run's, an address, or a BadImage that says why there is none
     stamps: NDArray[np.uint64]  # for each method, of the files that its map is made from
     known: Rows  # for each method, what the store has
 
@@ -63,7 +69,7 @@ class Outcome(Sum):
     outdated: list[tuple[str, int]] = field(default_factory=list)  # the keys of maps that no longer hold
     rows: list[tuple[str, Rows]] = field(default_factory=list)  # of new maps, and of those with a new stamp
     contents: Contents = field(default_factory=list)
-    validators: list[Any] = field(default_factory=list)  # tables of what servers said of their pictures
+    validators: list[pa.Table] = field(default_factory=list)  # tables of what servers said of their pictures
     errors: list[tuple[str, str, str]] = field(default_factory=list)  # a method's own: label, reason, traceback
     confidences: array[float] = field(default_factory=lambda: array("d"))  # a number and a value for each map
     scores: Scores = field(default_factory=Scores)
@@ -152,7 +158,7 @@ class MakeMaps(Task[ImageItem, Outcome]):
         outdated = [(label, int(row["key"])) for label, row, bad in zip(labels, item.known, in_doubt) if bad]
         return Outcome(failures_of(item.name, labels, reason), outdated=outdated)
 
-    def _needs(self, item: ImageItem) -> Iterator[tuple[Reader[Any], Any]]:
+    def _needs(self, item: ImageItem) -> Iterator[Need]:
         if index.is_stale(item.known, item.stamps).any():
             yield self.photos, item.address
             yield from (

@@ -3,7 +3,7 @@
 import io
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from saljob.store.journal import Journal
 from saljob.store.maps import StoredMaps, stored_maps
 from saljob.store.root import Root
 from saljob.summary import MethodSummary, Summary, summarise
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 type Row = tuple[Any, ...]
 
@@ -116,7 +119,7 @@ def _rows_of(
     return [(name, maps.label, *found[key]) for name, key in zip(maps.names, keys) if key in found]
 
 
-def _other_columns(root: Root, rows: Sequence[Row]) -> Any:
+def _other_columns(root: Root, rows: Sequence[Row]) -> pa.Table | None:
     try:
         return root.source and root.source.other_columns(np.array([row[0] for row in rows], object))
     except SaljobError as error:
@@ -124,7 +127,7 @@ def _other_columns(root: Root, rows: Sequence[Row]) -> Any:
         return None
 
 
-def _parquet_of(rows: Sequence[Row], header: list[str], others: Any) -> bytes:
+def _parquet_of(rows: Sequence[Row], header: list[str], others: pa.Table | None) -> bytes:
     import pyarrow
     from pyarrow import parquet
 

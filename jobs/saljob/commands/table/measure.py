@@ -4,17 +4,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from saliency_lib import objects
+from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import read_ahead
 from saljob.datasets.maps import MapReader
 from saljob.engine.task import Sum, Task, TimeBox
 from saljob.errors import DamagedStore, explain
+from saljob.store.loader import Place
 from saljob.summary import Failure, failures_of
 
 
 class MapItem(NamedTuple):
     key: str  # of the map and the options, which decide its row
     name: str
-    address: Any
+    address: Address | Place
     size: int
 
 

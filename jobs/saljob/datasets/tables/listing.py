@@ -3,12 +3,14 @@
 import posixpath
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from saljob.datasets.addresses import Cell, Elsewhere, Held, Url
 from saljob.datasets.dataset import Dataset, Objects
@@ -28,8 +30,8 @@ class Pictures(NamedTuple):
     """A column of pictures, row by row. An empty cell has no address."""
 
     addresses: Objects
-    sizes: Any
-    stamps: Any
+    sizes: NDArray[np.int64]
+    stamps: NDArray[np.uint64]
 
 
 class Listing:
@@ -38,39 +40,19 @@ class Listing:
         self.column = table.required(column) if column else table.picture_column([self.id, masks])
 
     def photos(self, listed_in: str) -> Dataset[bytes]:
-        names, rows, refused = self._named
+        names, _, refused = self._named
         if not len(names):
             but = "".join(f" that can be read ({name}: {reason})" for name, reason in [*refused.items()][:1])
             raise SaljobError(f"there are no images in {self.table.called}{but}")
-        addresses, sizes, stamps = (each[rows] for each in self._pictures)
-        if self.column not in self.table.groups:
-            self._look_up(addresses, sizes, stamps)
-        return Dataset(
-            reader=PhotoFiles(self.table.folder),
-            names=names,
-            addresses=addresses,
-            sizes=sizes,
-            stamps=stamps,
-            refused=refused,
-            listed_in=listed_in,
-            columns={"column": self.column, "id": self.id},
-            rows=rows,
+        photos = self._dataset(self.column, self._pictures)
+        return replace(
+            photos, refused=refused, listed_in=listed_in, columns={"column": self.column, "id": self.id}
         )
 
-    def masks(self, column: str) -> tuple[Dataset[bytes], Any]:
+    def masks(self, column: str) -> tuple[Dataset[bytes], NDArray[np.bool_]]:
         """Give the masks in a column, under their images' names, and which images have one."""
-        names, rows, _ = self._named
-        addresses, sizes, stamps = (each[rows] for each in self._pictures_in(column))
-        self._look_up(addresses, sizes, stamps)
-        has_mask = np.array([address is not None for address in addresses])
-        every = Dataset(
-            reader=PhotoFiles(self.table.folder),
-            names=names,
-            addresses=addresses,
-            sizes=sizes,
-            stamps=stamps,
-            rows=rows,
-        )
+        every = self._dataset(column, self._pictures_in(column))
+        has_mask = np.array([address is not None for address in every.addresses])
         return every.only(has_mask), has_mask
 
     def other_columns(self, names: Objects) -> pa.Table:
@@ -97,12 +79,21 @@ class Listing:
             ]
         return pa.table(columns | {NAME_COLUMN: names.tolist()})
 
+    def _dataset(self, column: str, pictures: Pictures) -> Dataset[bytes]:
+        """Name a column's pictures in the usable rows."""
+        names, rows, _ = self._named
+        addresses, sizes, stamps = pictures.addresses[rows], pictures.sizes[rows], pictures.stamps[rows]
+        if column not in self.table.groups:
+            self._look_up(addresses, sizes, stamps)
+        reader = PhotoFiles(self.table.folder)
+        return Dataset(reader=reader, names=names, addresses=addresses, sizes=sizes, stamps=stamps, rows=rows)
+
     @cached_property
     def _pictures(self) -> Pictures:
         return self._pictures_in(self.column)
 
     @cached_property
-    def _named(self) -> tuple[Objects, Any, dict[str, str]]:
+    def _named(self) -> tuple[Objects, NDArray[np.int64], dict[str, str]]:
         """Give the usable rows' names in order, those rows, and why each other one is refused."""
         table, addresses = self.table, self._pictures.addresses
         names = table.texts(self.id) if self.id else self._own_names()
@@ -195,7 +186,7 @@ class Listing:
         )
 
     @staticmethod
-    def _look_up(addresses: Objects, sizes: Any, stamps: Any) -> None:
+    def _look_up(addresses: Objects, sizes: NDArray[np.int64], stamps: NDArray[np.uint64]) -> None:
         """Fill in the sizes and stamps of files. One that is not there has no stamp."""
 
         def find(i: int) -> File | None:
@@ -217,7 +208,7 @@ def _folder_at(location: str) -> Folder:
     return folder_at(location)
 
 
-def _without_secrets(column: pa.ChunkedArray) -> Any:
+def _without_secrets(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
     if is_text and pc.any(pc.match_substring(column, "://")).as_py():
         return pa.array([cell and urls.without_secrets(cell) for cell in column.to_pylist()], column.type)
