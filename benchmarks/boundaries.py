@@ -1,14 +1,12 @@
 """The further scores against their references, on `net`'s maps of large photos: agreement, and time."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 from PIL import Image
 
 import saliency_lib
 from benchmarks import definitions
-from benchmarks.common import PYSODMETRICS, Verdicts, arguments, files_in, peer, read, seconds
+from benchmarks.bench import Bench, main
+from benchmarks.common import PYSODMETRICS, files_in, peer, read, seconds
 from saliency_lib.arrays import Bytes, to_bytes
 from saliency_lib.metrics import SCORES, Evaluator
 
@@ -24,11 +22,11 @@ def plainly(name: str, pairs: list[tuple[Bytes, Bytes]]) -> float:
     return float(np.max(np.mean([getattr(definitions, name)(*pair) for pair in pairs], axis=0)))
 
 
-def main(data: Path, scratch: Path) -> None:
-    masks, verdicts = files_in(data / "masks"), Verdicts()
-    for photo, mask in zip(files_in(data / "images"), masks):
-        Image.fromarray(to_bytes(saliency_lib.net(read(photo)))).save(scratch / f"{mask.stem}.png")
-    paths = [(scratch / f"{mask.stem}.png", mask) for mask in masks]
+def scores(bench: Bench) -> None:
+    masks = files_in(bench.data / "masks")
+    for photo, mask in zip(bench.photos, masks):
+        Image.fromarray(to_bytes(saliency_lib.net(read(photo)))).save(bench.scratch / f"{mask.stem}.png")
+    paths = [(bench.scratch / f"{mask.stem}.png", mask) for mask in masks]
     pairs = [(read(saliency, "L"), read(mask, "L")) for saliency, mask in paths]
     with peer("dear_scores", *PYSODMETRICS) as pysodmetrics:
         references = pysodmetrics(paths)
@@ -36,14 +34,12 @@ def main(data: Path, scratch: Path) -> None:
         references[name] = plainly(name, pairs), seconds(plainly, name, pairs)
     for name, (value, theirs) in references.items():
         gap = abs(ours(name, pairs) - value) / (value if name == "hce" else 1)
-        verdicts.at_most(f"{name}: difference", gap, 0.01 if name == "hce" else 1e-6, f"of {value:.4f}")
+        bench.verdicts.at_most(f"{name}: difference", gap, 0.01 if name == "hce" else 1e-6, f"of {value:.4f}")
         elapsed = seconds(ours, name, pairs)
         detail = f"{1000 * elapsed / len(pairs):.1f} against {1000 * theirs / len(pairs):.0f} ms"
         if SCORES[name].is_named_only:  # the others share one histogram with the usual scores
-            verdicts.at_least(f"{name}: rate / its reference's", theirs / elapsed, 3, detail)
-    verdicts.exit()
+            bench.verdicts.at_least(f"{name}: rate / its reference's", theirs / elapsed, 3, detail)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(arguments(__doc__, "a data set of 2 MP photos, with images/ and masks/").data, Path(folder))
+    main(__doc__, "a data set of 2 MP photos, with images/ and masks/", scores)

@@ -1,6 +1,5 @@
-"""Data, timing and verdicts for all benchmarks."""
+"""Data, timing and peers for all benchmarks."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -22,19 +21,6 @@ SALJOB = [sys.executable, "-m", "saljob"]
 # It pins libraries that have no build for this Python, and works with today's.
 PYSODMETRICS = "--no-deps pysodmetrics==1.6.2", "opencv-python-headless scikit-image scikit-learn"
 _HERE = Path(__file__).parent
-
-
-def arguments(
-    description: str | None, data: str, parts: Sequence[str] = (), **files: str
-) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=lambda path: Path(path).resolve(), help=data)
-    for name, meaning in files.items():
-        parser.add_argument(name, type=Path, help=meaning)
-    if parts:
-        parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    cv2.setNumThreads(1)
-    return parser.parse_args()
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -113,23 +99,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()
-
-
-class Verdicts:
-    """Prints each figure beside its target, and fails at the end if any missed."""
-
-    def __init__(self) -> None:
-        self._missed = 0
-
-    def at_least(self, what: str, measured: float, target: float, detail: str = "") -> None:
-        self._record(what, measured, f">= {target:g}", measured >= target, detail)
-
-    def at_most(self, what: str, measured: float, target: float, detail: str = "") -> None:
-        self._record(what, measured, f"<= {target:g}", measured <= target, detail)
-
-    def _record(self, what: str, measured: float, target: str, met: bool, detail: str) -> None:
-        self._missed += not met
-        print(f"{'ok  ' if met else 'MISS'} {what}: {measured:.4g} (target {target}) {detail}", flush=True)
-
-    def exit(self) -> None:
-        sys.exit(1 if self._missed else 0)

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import numpy as np
 from distributed import Client, LocalCluster
 
-from benchmarks.common import Verdicts
+from benchmarks.bench import Verdicts
 from saliency_lib.metrics import Tally
 from saljob.commands.run.make_maps import ImageItem, Outcome
 from saljob.engine.existing import ExistingCluster

@@ -1,19 +1,18 @@
 """What colour profiles and tar shards cost a job, and how near `--dry-run` comes."""
 
 import tarfile
-import tempfile
-from pathlib import Path
 
 from PIL import Image
 
 import saljob
-from benchmarks.common import arguments, large_photo, seconds
-from benchmarks.job import Bench
+from benchmarks.bench import DATA_SET, Bench, main
+from benchmarks.common import large_photo, seconds
 
 _LARGE_PHOTOS, _SMALL_PHOTOS, _SHARDS = 40, 2000, 4
 
 
-def profiles(bench: Bench, profile: bytes) -> None:
+def profiles(bench: Bench) -> None:
+    profile = Image.open(bench.files["tagged"]).info["icc_profile"]
     photo = Image.open(large_photo(bench.photos, bench.scratch / "large.jpg", (4000, 3000)))
     took = []
     start_up = bench.start_up(workers=1)
@@ -41,12 +40,4 @@ def shards_and_estimate(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["profiles", "shards"]
-    given = arguments(__doc__, "a data set, with images/ and masks/", parts, tagged="a photo in Adobe RGB")
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(given.data, Path(scratch))
-        if "profiles" in given.only:
-            profiles(bench, Image.open(given.tagged).info["icc_profile"])
-        if "shards" in given.only:
-            shards_and_estimate(bench)
-    bench.verdicts.exit()
+    main(__doc__, DATA_SET, profiles, shards_and_estimate, tagged="a photo in Adobe RGB")

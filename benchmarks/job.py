@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
@@ -12,47 +11,19 @@ from numcodecs import Zstd
 
 import saliency_lib
 import saljob
+from benchmarks.bench import DATA_SET, WORKERS, Bench, main
 from benchmarks.common import (
     SALJOB,
-    Verdicts,
-    arguments,
     command,
     files_in,
     large_photo,
-    link_many,
     read,
     seconds,
     seconds_for_each,
 )
 
 _PHOTOS = 5000
-_WORKERS = 2
 _METHODS = ("w2ms", "dsp", "net")
-
-
-class Bench:
-    def __init__(self, data: Path, scratch: Path) -> None:
-        self.scratch = scratch
-        self.verdicts = Verdicts()
-        self._numbers = itertools.count()
-        self.photos = files_in(data / "images")
-        self.masks = files_in(data / "masks")
-        self.many = self.linked(self.photos, _PHOTOS)
-        self.ten = self.linked(self.photos, 10)
-
-    def fresh(self) -> Path:
-        return self.scratch / str(next(self._numbers))
-
-    def linked(self, originals: list[Path], count: int) -> Path:
-        return link_many(originals, self.fresh(), count)
-
-    def run(self, images: Path, *options: object, workers: int = _WORKERS, **environment: str) -> float:
-        return command(
-            *SALJOB, "run", images, "--out", self.fresh(), "--workers", workers, *options, **environment
-        )
-
-    def start_up(self, *options: object, workers: int = _WORKERS) -> float:
-        return median(self.run(self.ten, *options, workers=workers) for _ in range(3))
 
 
 def throughput(bench: Bench) -> None:
@@ -60,9 +31,10 @@ def throughput(bench: Bench) -> None:
         return bench.run(images, "--method", method)
 
     def through_python(images: Path, method: str) -> float:
-        return seconds(saljob.run, images, method, bench.fresh(), workers=_WORKERS)
+        return seconds(saljob.run, images, method, bench.fresh(), workers=WORKERS)
 
-    sample = sorted(bench.many.rglob("*.jpg"))[: _PHOTOS // 5]
+    many = bench.linked(bench.photos, _PHOTOS)
+    sample = sorted(many.rglob("*.jpg"))[: _PHOTOS // 5]
 
     def bare_rate(method: str) -> float:
         function = getattr(saliency_lib, method)
@@ -72,18 +44,18 @@ def throughput(bench: Bench) -> None:
     for method, run in itertools.product(_METHODS, (through_command, through_python)):
         start_up = median(run(bench.ten, method) for _ in range(3))
         before = bare_rate(method)
-        took = run(bench.many, method)
+        took = run(many, method)
         after = bare_rate(method)
         rate, loop = (_PHOTOS - 10) / (took - start_up), (before + after) / 2
         what = f"{method} {run.__name__} / two bare loops"
         detail = f"{rate:.0f} photos/s; the loop {loop:.0f}"
-        bench.verdicts.at_least(what, rate / (_WORKERS * loop), 0.88, detail)
+        bench.verdicts.at_least(what, rate / (WORKERS * loop), 0.88, detail)
 
 
 def with_masks(bench: Bench) -> None:
-    masks = bench.linked(bench.masks, _PHOTOS)
+    many, masks = (bench.linked(files_in(bench.data / kind), _PHOTOS) for kind in ("images", "masks"))
     bench.start_up("--masks", masks)
-    ratio = bench.run(bench.many, "--masks", masks) / bench.run(bench.many)
+    ratio = bench.run(many, "--masks", masks) / bench.run(many)
     bench.verdicts.at_most("w2ms with masks / without", ratio, 1.5)
 
 
@@ -112,7 +84,7 @@ def start_up(bench: Bench) -> None:
 
 def reading(bench: Bench) -> None:
     store = bench.fresh()
-    saljob.run(bench.many, "dsp", store, workers=_WORKERS)
+    saljob.run(bench.linked(bench.photos, _PHOTOS), "dsp", store, workers=WORKERS)
     maps = list(saljob.open(store)["dsp"].values())
     codec = Zstd(level=1)
     compressed = [codec.encode(saliency) for saliency in maps]
@@ -122,13 +94,13 @@ def reading(bench: Bench) -> None:
 
     def bare_export() -> None:
         (folder := bench.fresh()).mkdir()
-        with ThreadPoolExecutor(_WORKERS) as threads:
+        with ThreadPoolExecutor(WORKERS) as threads:
             list(threads.map(lambda i: cv2.imwrite(f"{folder}/{i}.png", maps[i]), range(len(maps))))
 
     bare = median(seconds(bare_export) for _ in range(3))
     exports = {
-        "command": lambda: command(*SALJOB, "export", store, bench.fresh(), "--workers", _WORKERS),
-        "Python": lambda: seconds(saljob.export, store, bench.fresh(), workers=_WORKERS),
+        "command": lambda: command(*SALJOB, "export", store, bench.fresh(), "--workers", WORKERS),
+        "Python": lambda: seconds(saljob.export, store, bench.fresh(), workers=WORKERS),
     }
     for interface, export in exports.items():
         took = median(export() for _ in range(3))
@@ -137,10 +109,4 @@ def reading(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (throughput, with_masks, start_up, reading)}
-    given = arguments(__doc__, "a data set, with images/ and masks/", list(parts))
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(given.data, Path(scratch))
-        for part in given.only:
-            parts[part](bench)
-    bench.verdicts.exit()
+    main(__doc__, DATA_SET, throughput, with_masks, start_up, reading)

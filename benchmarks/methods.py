@@ -4,7 +4,6 @@ import cProfile
 import pstats
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from skimage import color, measure, segmentation
 from skimage import data as samples
 
 import saliency_lib
-from benchmarks.common import Verdicts, arguments, files_in, peer, print_table, read, seconds_for_each
+from benchmarks.bench import DATA_SET, Bench, main
+from benchmarks.common import peer, print_table, read, seconds_for_each
 from saliency_lib.arrays import Bytes, Floats, resize
 from saliency_lib.toolkit.colour import lab_planes
 from saliency_lib.toolkit.photo import Photo
@@ -48,31 +48,33 @@ def all_methods(rgb: Bytes) -> list[Floats]:
     return [photo.full_size(method.analyse(photo, method.parameters())) for method in methods]
 
 
-def rates(paths: list[Path], verdicts: Verdicts) -> None:
+def rates(bench: Bench) -> None:
     functions: dict[str, Callable[[Bytes], Any]] = {name: getattr(saliency_lib, name) for name in _EVERY}
     functions |= {"refine": lambda rgb: saliency_lib.refine(rgb, rgb[..., 0]), "all": all_methods}
     for function in functions.values():
-        function(read(paths[0]))
+        function(read(bench.photos[0]))
     total: dict[str, float] = dict.fromkeys(["opencv", *functions], 0)
     with peer("opencv", "opencv-contrib-python-headless") as opencv:
-        for start in range(0, len(paths), _TURN):
-            turn = paths[start : start + _TURN]
+        for start in range(0, len(bench.photos), _TURN):
+            turn = bench.photos[start : start + _TURN]
             total["opencv"] += opencv(turn)
             photos = [*map(read, turn)]
             for name, function in functions.items():
                 total[name] += seconds_for_each(function, photos)
-    print(f"OpenCV: {1000 * total['opencv'] / len(paths):.1f} ms a photo")
+    print(f"OpenCV: {1000 * total['opencv'] / len(bench.photos):.1f} ms a photo")
     for name in (*_EVERY, "refine"):
-        detail = f"{1000 * total[name] / len(paths):.2f} ms"
-        verdicts.at_least(f"{name} / OpenCV", total["opencv"] / total[name], _TARGETS.get(name, 2), detail)
-    detail = f"{1000 * total['all'] / len(paths):.1f} ms"
-    verdicts.at_most(
+        detail = f"{1000 * total[name] / len(bench.photos):.2f} ms"
+        bench.verdicts.at_least(
+            f"{name} / OpenCV", total["opencv"] / total[name], _TARGETS.get(name, 2), detail
+        )
+    detail = f"{1000 * total['all'] / len(bench.photos):.1f} ms"
+    bench.verdicts.at_most(
         "all / the sum of its parts", total["all"] / sum(total[name] for name in _EVERY), 1, detail
     )
 
 
-def unusual_pictures(paths: list[Path], verdicts: Verdicts) -> None:
-    photos = [*map(read, paths[:40])]
+def unusual_pictures(bench: Bench) -> None:
+    photos = [*map(read, bench.photos[:40])]
     height, width = 300, 400
     nearly_flat = np.full((height, width, 3), 120, np.uint8)
     nearly_flat[0, 0] = 0  # a wholly flat picture takes no time at all
@@ -87,11 +89,11 @@ def unusual_pictures(paths: list[Path], verdicts: Verdicts) -> None:
         ratios = {n: seconds_for_each(getattr(saliency_lib, n), [picture] * 10) / 10 / usual[n] for n in _EVERY}
         worst = max(ratios, key=ratios.__getitem__)
         detail = f"({worst}); w2ms {ratios['w2ms']:.1f}, dsp {ratios['dsp']:.1f}"
-        verdicts.at_most(f"{kind} / a photo, slowest method", ratios[worst], 3, detail)
+        bench.verdicts.at_most(f"{kind} / a photo, slowest method", ratios[worst], 3, detail)
 
 
-def stages(paths: list[Path], _: Verdicts) -> None:
-    photos = [*map(read, paths[:200])]
+def stages(bench: Bench) -> None:
+    photos = [*map(read, bench.photos[:200])]
     for name, groups in _STAGES.items():
         getattr(saliency_lib, name)(photos[0])
         with cProfile.Profile() as profile:
@@ -104,9 +106,9 @@ def stages(paths: list[Path], _: Verdicts) -> None:
         print_table([name, "share"], [(stage, f"{share:.0%}") for stage, share in shares.items()])
 
 
-def kernels(paths: list[Path], verdicts: Verdicts) -> None:
+def kernels(bench: Bench) -> None:
     """Check that each kernel which stands in for one of scikit-image's is worth its code."""
-    photos = [Photo(read(path)) for path in paths[:20]]
+    photos = [Photo(read(path)) for path in bench.photos[:20]]
     labels = {photo: slic(photo.lab, 400, 20) for photo in photos}
     steps: dict[str, tuple[Callable[[Photo], object], Callable[[Photo], object]]] = {
         "CIELab": (lambda p: lab_planes(p.rgb), lambda p: color.rgb2lab(p.rgb)),
@@ -126,13 +128,8 @@ def kernels(paths: list[Path], verdicts: Verdicts) -> None:
     for step, both in steps.items():
         ours, theirs = (min(seconds_for_each(each, photos) for _ in range(2)) for each in both)
         detail = f"{1000 * ours / len(photos):.2f} against {1000 * theirs / len(photos):.1f} ms"
-        verdicts.at_least(f"{step} / scikit-image's", theirs / ours, 3, detail)
+        bench.verdicts.at_least(f"{step} / scikit-image's", theirs / ours, 3, detail)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rates, unusual_pictures, stages, kernels)}
-    given = arguments(__doc__, "a data set, with images/", list(parts))
-    verdicts = Verdicts()
-    for part in given.only:
-        parts[part](files_in(given.data / "images"), verdicts)
-    verdicts.exit()
+    main(__doc__, DATA_SET, rates, unusual_pictures, stages, kernels)

@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import saliency_lib
-from benchmarks.common import Verdicts, arguments, files_in, print_table, read
+from benchmarks.bench import Bench, main
+from benchmarks.common import files_in, print_table, read
 from saliency_lib.arrays import Bytes, resize, to_bytes
 from saliency_lib.metrics import Tally, Truth, score
 
@@ -86,19 +87,19 @@ def label(method: str, changes: dict[str, Any]) -> str:
     return f"`{method}[{settings}]`" if changes else f"`{method}`"
 
 
-def ranking(data: Path, verdicts: Verdicts) -> None:
+def ranking(bench: Bench) -> None:
     rows, points = [], {}
     for method in (name for name, entry in saliency_lib.METHODS.items() if not entry.inputs):
-        results = {name: measure(data / name, method, {}) for name in SETS}
+        results = {name: measure(bench.data / name, method, {}) for name in SETS}
         points[method] = (results["ECSSD"].milliseconds, results["ECSSD"].scores["max_f_pr"])
         rows.append(
             [f"`{method}`", *(cell(result.scores) for result in results.values()), f"{points[method][0]:.1f}"]
         )
         for name, result in results.items():
             for key, floor in _FLOORS.get((method, name), {}).items():
-                verdicts.at_least(f"{method} {name} {key}", result.scores[key], floor)
+                bench.verdicts.at_least(f"{method} {name} {key}", result.scores[key], floor)
         if method in _MOST_MAE:
-            verdicts.at_most(f"{method} ECSSD mae", results["ECSSD"].scores["mae"], _MOST_MAE[method])
+            bench.verdicts.at_most(f"{method} ECSSD mae", results["ECSSD"].scores["mae"], _MOST_MAE[method])
     print_table(["method", *SETS, "ms"], sorted(rows, key=lambda row: row[2], reverse=True))
     plot(points)
 
@@ -128,39 +129,37 @@ def plot(points: dict[str, tuple[float, float]]) -> None:
     figure.savefig(_PLOT)
 
 
-def refinement(data: Path, verdicts: Verdicts) -> None:
-    folder, rows = data / "ECSSD", []
+def refinement(bench: Bench) -> None:
+    folder, rows = bench.data / "ECSSD", []
+    poor = measure(folder, "ft", {}).maps  # as an example of poor maps
     for name, floor in {"FT": 0.65, "RC": 0.795, "DRFI": 0.805}.items():
-        coarse = given_maps(folder, name)
+        coarse = poor if name == "FT" else given_maps(folder, name)
         refined = measure(folder, "refine", {}, coarse).scores
-        verdicts.at_least(f"refine {name} max_f_pr", refined["max_f_pr"], floor)
+        bench.verdicts.at_least(f"refine {name} max_f_pr", refined["max_f_pr"], floor)
         rows.append([name, cell(scores_of(folder, coarse)), cell(refined)])
     print_table(["maps", "as given", "refined"], rows)
 
 
-def fidelity(data: Path, verdicts: Verdicts) -> None:
+def fidelity(bench: Bench) -> None:
     """Compare our maps with those of other people's implementations."""
     variants: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in ("rc", "gs", "mr", "rbd", "sf")]
     rows = []
     for method, changes in [*variants, ("sf", {"normalise": False})]:
-        folder = data / ("ECSSD" if method == "rc" else "PASCAL-S")
+        folder = bench.data / ("ECSSD" if method == "rc" else "PASCAL-S")
         name = label(method, changes)
         maps = given_maps(folder, method.upper())
         ours = measure(folder, method, changes)
         theirs = scores_of(folder, maps)
         correlation = np.mean([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(ours.maps, maps)])
-        verdicts.at_least(f"{name} max_f_pr - theirs", ours.scores["max_f_pr"] - theirs["max_f_pr"], -0.015)
-        verdicts.at_most(f"{name} mae - theirs", ours.scores["mae"] - theirs["mae"], 0.02)
+        bench.verdicts.at_least(
+            f"{name} max_f_pr - theirs", ours.scores["max_f_pr"] - theirs["max_f_pr"], -0.015
+        )
+        bench.verdicts.at_most(f"{name} mae - theirs", ours.scores["mae"] - theirs["mae"], 0.02)
         if name != "`sf`":  # those maps leave out the paper's normalisation, which the next row matches
-            verdicts.at_least(f"{name} correlation", float(correlation), 0.8)
+            bench.verdicts.at_least(f"{name} correlation", float(correlation), 0.8)
         rows.append([name, folder.name, cell(ours.scores), cell(theirs), f"{correlation:.2f}"])
     print_table(["method", "data", "ours", "theirs", "correlation"], rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranking, refinement, fidelity)}
-    given = arguments(__doc__, f"a folder with {', '.join(SETS)}", list(parts))
-    verdicts = Verdicts()
-    for part in given.only:
-        parts[part](given.data, verdicts)
-    verdicts.exit()
+    main(__doc__, f"a folder with {', '.join(SETS)}", ranking, refinement, fidelity)

@@ -1,6 +1,5 @@
 """Tables as input: Parquet bytes and slow URLs against loose files, and a million rows."""
 
-import tempfile
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from multiprocessing import get_context
@@ -9,10 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.common import arguments
-from benchmarks.job import Bench
-from benchmarks.scale import TRIVIAL, check_growth, watched
-from benchmarks.scale import Bench as Thumbnails
+from benchmarks.bench import DATA_SET, Bench, main
+from benchmarks.scale import TRIVIAL, check_growth, thumbnails
+from benchmarks.usage import watched
 
 _PHOTOS, _ROWS_A_GROUP = 3000, 100  # as Hugging Face writes pictures
 _DELAY_SECONDS = 0.1
@@ -57,7 +55,7 @@ def urls(bench: Bench) -> None:
 
 
 def million(bench: Bench) -> None:
-    small = [path.name for path in Thumbnails(bench.photos[0].parents[1], bench.scratch).small["images"]]
+    small = [path.name for path in thumbnails(bench)]
     usages = []
     for count in (100_000, 1_000_000):
         rows = (f"SKU{i:07},{small[i % len(small)]},Product {i},{i % 97}.99\n" for i in range(count))
@@ -68,10 +66,4 @@ def million(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (parquet, urls, million)}
-    given = arguments(__doc__, "a data set, with images/ and masks/", list(parts))
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(given.data, Path(scratch))
-        for part in given.only:
-            parts[part](bench)
-    bench.verdicts.exit()
+    main(__doc__, DATA_SET, parquet, urls, million)

@@ -10,7 +10,8 @@ from PIL import Image
 from skimage import data
 
 import saljob
-from benchmarks.common import Verdicts, seconds
+from benchmarks.bench import Verdicts
+from benchmarks.common import seconds
 from saliency_lib.arrays import resize
 
 _SHAPE = (240, 320)
