@@ -7,7 +7,7 @@ import pkgutil
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from saljob import __version__
 from saljob.engine import worker
@@ -15,7 +15,7 @@ from saljob.engine.cluster import Cluster
 from saljob.errors import RESUMES, SaljobError
 
 if TYPE_CHECKING:
-    from distributed import Client, Scheduler
+    from distributed import Client
 
 _CONNECT_SECONDS = 5
 _SILENT_SECONDS = _PAUSED_SECONDS = 20
@@ -84,7 +84,7 @@ class ExistingCluster(Cluster):
         return threads
 
 
-def _census(dask_scheduler: Scheduler) -> tuple[dict[str, int], set[str]]:
+def _census(dask_scheduler: Any) -> tuple[dict[str, int], set[str]]:
     """Give each worker's threads, with 0 for one that is silent or paused; and the paused ones.
 
     Dask itself waits five minutes or more for a silent worker. In a large cluster they report less often.
