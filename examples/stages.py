@@ -26,7 +26,7 @@ type Panels = dict[str, np.ndarray]
 
 
 def w2ms_stages(photo: Photo) -> list[Panels]:
-    regions = superpixels(photo, 256, 30, at_half=True)
+    regions = superpixels(photo, 256, 30, seen=photo.half)
     whole = photo
     photo = photo.half
     distance = wasserstein(fit_gaussians(photo.lab, regions))
@@ -55,7 +55,7 @@ def w2ms_stages(photo: Photo) -> list[Panels]:
 
 
 def dsp_stages(photo: Photo) -> list[Panels]:
-    regions = superpixels(photo, 400, at_half=True)
+    regions = superpixels(photo, 400, seen=photo.quarter)
     distance = chi_square(photo, regions)
     seeds = dsp.background_seeds(photo, regions, Dsp())
     coarse = dsp.coarse_map(photo, regions, Dsp())
@@ -67,11 +67,11 @@ def dsp_stages(photo: Photo) -> list[Panels]:
             "distribution prior": regions.paint(
                 dsp.distribution_saliency(regions, distance, Dsp().spread_rate)
             ),
-            "background seeds, in blue": np.where(seeds[regions.labels, None], _BLUE, photo.half.rgb),
+            "background seeds, in blue": np.where(seeds[regions.labels, None], _BLUE, photo.quarter.rgb),
         },
         {
             "dgb: the coarse map": regions.paint(coarse),
-            "sink points, in black": photo.half.rgb * ~sinks[regions.labels, None],
+            "sink points, in black": photo.quarter.rgb * ~sinks[regions.labels, None],
             "propagated": regions.paint(dsp.propagate(coarse, regions, distance, seeds, Dsp())),
             "dsp: two levels, refined": saliency_lib.dsp(photo.rgb),
         },

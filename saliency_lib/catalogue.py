@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from saliency_lib.toolkit.photo import Photo
 
 WEIGHTS = Path(__file__).parent / "learned/weights"
-EDGE_WEIGHTS = WEIGHTS / "edge.onnx"
+EDGE_WEIGHTS = WEIGHTS / "outline.onnx", WEIGHTS / "matting.onnx"
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ _DSP = "Chen, Zheng, Hu, Zhou 2016"
 METHODS = {
     method.name: method
     for method in (
-        Method("w2ms", "Multi-scale region saliency with the W2 distance", _W2MS, p.W2ms, version=2),
-        Method("dsp", "Discriminative saliency propagation with sink points", _DSP, p.Dsp, version=2),
-        Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsps, "dsp", version=2),
+        Method("w2ms", "Multi-scale region saliency with the W2 distance", _W2MS, p.W2ms, version=3),
+        Method("dsp", "Discriminative saliency propagation with sink points", _DSP, p.Dsp, version=3),
+        Method("dsps", "DSP on one level of superpixels", _DSP, p.Dsps, "dsp", version=3),
         Method("dgb", "DSP's coarse map: distribution-guided backgroundness", _DSP, p.Dgb, "dsp", version=2),
         Method(
             "refine",
@@ -56,7 +56,7 @@ METHODS = {
             _DSP,
             p.Refine,
             module="dsp",
-            version=2,
+            version=3,
             inputs=("coarse",),
         ),
         Method(
@@ -64,7 +64,7 @@ METHODS = {
             "A small network, trained on DUTS-TR",
             "on MobileNetV3, Howard et al. 2019",
             p.Parameters,
-            version=2,
+            version=3,
             is_learned=True,
         ),
         Method(
@@ -72,7 +72,7 @@ METHODS = {
             "The best maps; downloads 88 MB once",
             "on DINOv2, Oquab et al. 2023",
             p.NetLarge,
-            version=2,
+            version=3,
             is_learned=True,
             downloads=True,
         ),

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 _PRINTED = "the paper's own value of each parameter that is not given"
-_SHARP = "cut the object out along the photo's own edges, with the edge network"
+_SHARP = "cut the object out along the photo's own edges, with the edge networks"
 
 
 def setting(default: Any, meaning: str, between: tuple[float, float] | None = None, printed: Any = None) -> Any:
@@ -98,7 +98,9 @@ class Backgroundness(OnSuperpixels):
     gradient: bool = setting(True, "the gradient histogram")
     distribution: bool = setting(True, "the distribution prior, which picks background seeds")
     soft_bins: bool = setting(True, "colours near a bin's edge share counts", printed=False)
-    half_resolution: bool = setting(True, "regions and histograms are at half resolution", printed=False)
+    half_resolution: bool = setting(
+        True, "regions are at a quarter, histograms at half resolution", printed=False
+    )
     spread_rate: float = setting(3.0, "saliency is exp(-this × Eq. 1); 0 for 1 - Eq. 1", (0, 100), printed=0.0)
     printed: bool = setting(False, _PRINTED)
 
@@ -118,10 +120,13 @@ class Ranking(Backgroundness):
     sink_level: float = setting(1.0, "T_a, in means of the centre-weighted map", (0, 10), printed=0.0)
     weighted_seeds: bool = setting(True, "s is that map, and 0 at the sinks; else s = B", printed=False)
     degree_power: float = setting(0.3, "seeds are weighted by their degree to this power", (0, 1), printed=0.0)
-    # A plain object on a plain ground may be one region each. Without these two, the object would get nothing
+    # A plain object on a plain ground may be one region each. Without these three, the object would get nothing
     # from any neighbour, and the ground would get all of the object's rank through its only, weak, link.
     leak: float = setting(0.005, "added to each degree", (0, 1), printed=0.0)
     kept: float = setting(2.0, "a region keeps at least this many times its seed", (0, 100), printed=0.0)
+    large_share: float = setting(
+        0.05, "a region over this share of the picture ranks itself", (0, 1), printed=1.0
+    )
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,7 @@ _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 @inside_frame
 def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
-    """Follow the paper's Fig.
-
-    2: two segmentations, a coarse map of each, propagation, fusion and refinement.
-    """
+    """Segment twice, make a coarse map of each, and propagate, fuse and refine them (the paper's Fig. 2)."""
     maps = []
     for regions in two_levels(photo, parameters):
         coarse = coarse_map(photo, regions, parameters)
@@ -35,7 +32,7 @@ def dsp(photo: Photo, parameters: p.Dsp) -> Floats:
 
 @inside_frame
 def dsps(photo: Photo, parameters: p.Dsps) -> Floats:
-    regions = superpixels(photo, parameters.area, at_half=parameters.half_resolution)
+    regions = first_level(photo, parameters)
     coarse = coarse_map(photo, regions, parameters)
     return refined(photo, [propagated(photo, regions, coarse, parameters)], parameters)
 
@@ -58,10 +55,14 @@ def refine(photo: Photo, parameters: p.Refine, given: Floats) -> Floats:
     return refined(photo, maps, parameters)
 
 
+def first_level(photo: Photo, parameters: p.Ranking) -> Regions:
+    return superpixels(photo, parameters.area, seen=photo.quarter if parameters.half_resolution else None)
+
+
 def two_levels(photo: Photo, parameters: p.TwoLevels) -> list[Regions]:
     """Segment the photo twice: into superpixels, and into graph-based segments."""
     return [
-        superpixels(photo, parameters.area, at_half=parameters.half_resolution),
+        first_level(photo, parameters),
         segments(photo, parameters.segment_scale, parameters.segment_area, parameters.half_resolution),
     ]
 
@@ -122,7 +123,9 @@ def propagate(
     system = GraphSystem(degree[sends], sent.compress(sends, axis=1), hubs=background[sends])
     ranks = system.solve(seeds[sends])
     saliency = weighted_sum(sent.T, ranks) / degree
-    saliency[sends] = ranks - system.inverse_diagonal() * seeds[sends]  # no region ranks itself
+    # No region ranks itself, unless it is so large that its parts would have ranked each other.
+    is_small = regions.size[sends] <= parameters.large_share * regions.labels.size
+    saliency[sends] = ranks - system.inverse_diagonal() * seeds[sends] * is_small
     return unit_range(np.maximum(saliency, parameters.kept * start))
 
 

@@ -11,7 +11,7 @@ from saliency_lib.parameters import W2ms
 from saliency_lib.toolkit.clustering import affinity_propagation
 from saliency_lib.toolkit.gaussians import fit_gaussians, wasserstein
 from saliency_lib.toolkit.levels import unit_range
-from saliency_lib.toolkit.pairs import decay, spatial_moments, squared_distances, weighted_mean, weighted_sum
+from saliency_lib.toolkit.pairs import decay, mean_nearby, spatial_moments, weighted_mean, weighted_sum
 from saliency_lib.toolkit.photo import Photo, superpixels
 from saliency_lib.toolkit.regions import Regions
 
@@ -24,12 +24,10 @@ def w2ms(photo: Photo, parameters: W2ms) -> Floats:
     seen = photo.half if parameters.half_resolution else photo
     total = seen.blank()
     for scale in range(parameters.scales):
-        area = parameters.area * 2**scale
-        regions = superpixels(photo, area, parameters.compactness, parameters.half_resolution)
+        regions = superpixels(photo, parameters.area * 2**scale, parameters.compactness, seen)
         if regions.count > 1:
             total += regions.paint(single_scale(seen, regions, parameters))
-    total /= parameters.scales
-    return unit_range(photo.smoothed(total) if parameters.half_resolution else total)
+    return unit_range(photo.smoothed(total / parameters.scales) if parameters.half_resolution else total)
 
 
 def single_scale(photo: Photo, regions: Regions, parameters: W2ms) -> Floats:
@@ -112,9 +110,9 @@ def global_saliency(regions: Regions, membership: Floats) -> Floats:
 
 def local_contrast(regions: Regions, distance: Floats, surround: float) -> Floats:
     """Measure each region's mean distance to its surround (Eq. 8)."""
-    apart = squared_distances(regions.centre)
-    sigma = surround * np.sqrt(apart[regions.edges]).mean() + 1e-6
-    return weighted_mean(decay(apart, 1 / sigma**2), distance)
+    steps = np.subtract(*(regions.centre.take(ends, axis=0) for ends in regions.edges))
+    spacing = np.sqrt(np.einsum("ij,ij->i", steps, steps)).mean()
+    return mean_nearby(distance, regions.centre, surround * spacing + 1e-6)
 
 
 def saliency_flow(

@@ -88,6 +88,8 @@ def _all_pairs(terms: Floats) -> Floats:
                 root = np.sqrt(e1 + two * np.sqrt(e2 + two * terms[16, i] * terms[16, j] * root))
             distance[i, j] = np.sqrt(apart + max(terms[15, i] ** 2 + terms[15, j] ** 2 - two * root, zero))
         distance[i, i] = 0
-        for j in range(i):
-            distance[j, i] = distance[i, j]
+    for first in range(0, count, 16):  # mirrored in strips, since a column at a time would miss the cache
+        for j in range(min(first + 16, count)):
+            for i in range(max(first, j), min(first + 16, count)):
+                distance[j, at(i)] = distance[at(i), j]
     return distance

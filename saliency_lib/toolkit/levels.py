@@ -18,9 +18,9 @@ def unit_range(values: Floats) -> Floats:
 
 
 def otsu(levels: Bytes, *, mid_gap: bool = False) -> float:
-    """Find otsu's threshold, as a share of 255.
+    """Find Otsu's threshold, as a share of 255.
 
-    Where it falls in a gap between levels, at its start or middle.
+    Where it falls in a gap between levels, it is the gap's start, or with `mid_gap` its middle.
     """
     level = int(cv2.threshold(levels.reshape(1, -1), 0, 255, cv2.THRESH_OTSU)[0])
     gap = int((levels - np.uint8(level + 1)).min()) if mid_gap else 0  # the lower levels wrap round

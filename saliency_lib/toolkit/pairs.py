@@ -30,6 +30,11 @@ def weighted_mean(weights: Floats, values: Floats) -> Floats:
     return total / mass
 
 
+def mean_nearby(values: Floats, centres: Floats, sigma: float) -> Floats:
+    """Average each region's row of (N, N) values, weighted by exp(-d² / σ²) between the (N, 2) centres."""
+    return _mean_nearby(values, np.ascontiguousarray(centres.T, np.float32), 1 / float(sigma) ** 2)
+
+
 def spatial_moments(weights: Floats, position: Floats) -> Floats:
     """Give the (3, M) means of y, x and y² + x² from the picture's middle, by each row of (M, N) weights.
 
@@ -91,19 +96,37 @@ def _squared_distances(firsts: Floats, axes: Floats) -> Floats:
 
 
 @kernel
+def _mean_nearby(values: Floats, axes: Floats, rate: float) -> Floats:
+    means, halvings_per_unit = np.empty(len(values), np.float32), np.float32(rate / np.log(2))
+    for i in range(len(values)):
+        mass = total = np.float32(0)
+        for j in range(len(values)):
+            apart = (axes[0, i] - axes[0, j]) ** 2 + (axes[1, i] - axes[1, j]) ** 2
+            weight = _half_to_the(apart * halvings_per_unit)
+            mass += weight
+            total += weight * values[i, j]
+        means[i] = total / mass
+    return means
+
+
+@kernel
 def _decay(distance: Floats, rate: float) -> Floats:
+    result, halvings_per_unit = np.empty(distance.size, np.float32), np.float32(rate / np.log(2))
+    for i in range(distance.size):
+        result[i] = _half_to_the(distance[i] * halvings_per_unit)
+    return result
+
+
+@kernel
+def _half_to_the(power: np.float32) -> np.float32:
     """Build a power of two from its bits, and multiply it by a Taylor series of the rest.
 
     Unlike exp, it vectorises. Without AVX-512, `w2ms` and `dsp` take 2% longer with OpenCV's exp in its place.
     """
-    result = np.empty(distance.size, np.float32)
-    halvings_per_unit = np.float32(rate / np.log(2))
-    for i in range(distance.size):
-        halvings = min(distance[i] * halvings_per_unit, np.float32(_MOST_HALVINGS))
-        whole = np.rint(halvings)
-        rest = (whole - halvings) * np.float32(np.log(2))
-        series = np.float32(1)
-        for term in range(6, 0, -1):
-            series = np.float32(1) + series * rest * np.float32(1 / term)
-        result[i] = series * np.int32((127 - np.int32(whole)) << 23).view(np.float32)
-    return result
+    halvings = min(power, np.float32(_MOST_HALVINGS))
+    whole = np.rint(halvings)
+    rest = (whole - halvings) * np.float32(np.log(2))
+    series = np.float32(1)
+    for term in range(6, 0, -1):
+        series = np.float32(1) + series * rest * np.float32(1 / term)
+    return series * np.int32((127 - np.int32(whole)) << 23).view(np.float32)

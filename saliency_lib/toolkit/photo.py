@@ -60,6 +60,11 @@ class Photo:
         """The photo at the size of `half`, but of picked pixels, whose colours keep their spread."""
         return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self, True)
 
+    @property
+    def quarter(self) -> Photo:
+        """The photo at a quarter of the working size, which is enough for large regions."""
+        return self if self.pixels < _THUMBNAIL_PIXELS else _reduced(self.half, False)
+
     @cached_property
     def lab(self) -> Floats:
         """The photo's (3, H, W) CIELab planes."""
@@ -79,8 +84,9 @@ class Photo:
 
     def smoothed(self, saliency: Floats) -> Floats:
         """Bring a map to working size, through a bilateral filter that keeps to the picture's edges."""
-        cells = halved(resize(saliency, self.half.shape))
-        return upsampled(cells, halved(self.half.rgb), self.rgb, _SMOOTHING_COLOUR)
+        guide = _reduced(self.half, False)
+        cells = saliency if saliency.shape == guide.shape else halved(resize(saliency, self.half.shape))
+        return upsampled(cells, guide.rgb, self.rgb, _SMOOTHING_COLOUR)
 
     def fit(self, saliency: NDArray[Any]) -> Floats:
         """Bring another tool's map, of any size and range, to working size and into [0, 1]."""
@@ -119,9 +125,9 @@ def _reduced(photo: Photo, by_picking: bool) -> Photo:
     return Photo(picked(photo.rgb, halved_shape(photo.shape)) if by_picking else halved(photo.rgb))
 
 
-def superpixels(photo: Photo, area: float, compactness: float = 20, at_half: bool = False) -> Regions:
-    """Find SLIC regions of about `area` working-size pixels; with `at_half`, labelled on `photo.half`."""
-    seen = photo.half if at_half else photo
+def superpixels(photo: Photo, area: float, compactness: float = 20, seen: Photo | None = None) -> Regions:
+    """Find SLIC regions of about `area` working-size pixels, on a reduced copy if that is `seen`."""
+    seen = seen or photo
     return _superpixels(seen, photo.region_area(area, seen), compactness, seen is not photo)
 
 
@@ -131,10 +137,11 @@ def _superpixels(photo: Photo, area: float, compactness: float, quick: bool) -> 
 
 
 @remembered
-def segments(photo: Photo, scale: float, min_area: float, at_half: bool) -> Regions:
-    """Find graph-based regions of `min_area` or more; the rest is as for `superpixels`."""
-    seen = photo.half if at_half else photo
-    return Regions(felzenszwalb(denoised(seen.rgb), scale, photo.region_area(min_area, seen)))
+def segments(photo: Photo, scale: float, min_area: float, reduced: bool) -> Regions:
+    """Find graph-based regions of `min_area` working-size pixels or more; if `reduced`, on `photo.quarter`."""
+    seen = photo.quarter if reduced else photo
+    smooth = denoised(seen.rgb) if seen is photo else seen.rgb.astype(np.float32)  # reducing has smoothed it
+    return Regions(felzenszwalb(smooth, scale, photo.region_area(min_area, seen)))
 
 
 @remembered

@@ -103,6 +103,7 @@ def test_every_parameter_changes_the_map(name, method):
     defaults = [(rgb, method(rgb)) for rgb in (framed, data.astronaut()[::2, ::2])]
     for setting in fields(saliency_lib.METHODS[name].parameters):
         value = not setting.default if setting.type is bool else setting.default * 2
+        value = 0.0 if setting.name == "large_share" else value  # few regions lie between it and its double
         changed = (not np.array_equal(method(rgb, **{setting.name: value}), usual) for rgb, usual in defaults)
         assert any(changed), setting.name
 
@@ -145,3 +146,9 @@ def test_the_library_imports_nothing_of_the_job():
     ).stdout.split()
     assert "saliency_lib.methods.dsp" in loaded
     assert not {"saljob", "dask", "zarr", "typer", "PIL"} & set(loaded)
+
+
+def test_a_sliver_beside_a_plain_object_does_not_invert_the_map():
+    for seed in range(40):
+        rgb, mask = scene(seed, (300, 400) if seed % 2 else (450, 650))
+        assert overlap(saliency_lib.dsp(rgb), mask) > 0.95, seed

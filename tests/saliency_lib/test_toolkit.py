@@ -47,7 +47,7 @@ def test_lab_of_the_whole_colour_cube():
 @pytest.mark.parametrize("at_half", [False, True])
 @pytest.mark.parametrize("area", [256, 1024])
 def test_slic_fits_the_colours_as_well_as_scikit_images(photo, area, at_half):
-    ours, count = superpixels(photo, area, 20, at_half).labels, photo.pixels // area
+    ours, count = superpixels(photo, area, 20, photo.half if at_half else None).labels, photo.pixels // area
     photo = photo.half if at_half else photo
     theirs = segmentation.slic(photo.rgb, n_segments=count, compactness=20, start_label=0)
     assert ours.max() == pytest.approx(theirs.max(), rel=0.25)
@@ -138,6 +138,19 @@ def test_affinity_propagation_clusters_as_scikit_learns(seed):
     exemplars, responsibility = clustering.affinity_propagation(similarity, np.arange(90))
     assert len(exemplars) == len(theirs.cluster_centers_indices_)
     assert adjusted_rand_score(responsibility.argmax(axis=0), theirs.labels_) > 0.95
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_few_candidates_find_the_clusters_of_all_points(seed):
+    truth = np.arange(300) // 50
+    points = np.random.default_rng(seed).normal(0, 1, (300, 2)) + 20 * np.argwhere(np.ones((2, 3)))[truth]
+    candidates = np.arange(2, 300, 5)
+    similarity = -cdist(points[candidates], points, "sqeuclidean")
+    exemplars, responsibility = clustering.affinity_propagation(similarity, candidates)
+    assert adjusted_rand_score(responsibility.argmax(axis=0), truth) == 1
+    offers = -cdist(points[exemplars], points, "sqeuclidean")
+    expected = [offers[k] - np.delete(offers, k, 0).max(axis=0) for k in range(len(exemplars))]
+    np.testing.assert_allclose(responsibility, expected, atol=0.01)
 
 
 @pytest.mark.parametrize("count", [40, 41])
