@@ -12,14 +12,16 @@ import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 from skimage import data
 
+import saljob
 from saliency_lib.pictures import picture as decoding
 from saljob.commands.export.encode import encode_png
 from saljob.datasets.decode import decode
+from saljob.datasets.detail import Detail
 from saljob.datasets.grey import decode_map
 from saljob.errors import BadImage
 from tests.profiles import icc_profile
 from tests.scenes import scene
-from tests.support import encoded
+from tests.support import encoded, put
 
 pillow_heif.register_heif_opener()  # for writing
 
@@ -164,7 +166,9 @@ def test_orientations(kind, orientation):
 
 @pytest.mark.parametrize(("orientation", "shape"), [(1, (2001, 3001)), (6, (3001, 2001))])
 def test_a_reduced_jpeg_knows_its_full_shape(orientation, shape):
-    picture = decode(encoded(PHOTO.resize((3001, 2001)), "JPEG", exif=oriented(orientation)), reduce=True)
+    picture = decode(
+        encoded(PHOTO.resize((3001, 2001)), "JPEG", exif=oriented(orientation)), reduce=Detail.FINE
+    )
     assert picture.shape == shape
     assert picture.rgb.shape[:2] == (shape[0] // 2 + 1, shape[1] // 2 + 1)
 
@@ -258,3 +262,14 @@ def test_pillow_and_opencv_read_our_png(shape):
     Image.open(io.BytesIO(data)).verify()
     assert np.array_equal(Image.open(io.BytesIO(data)), pixels)
     assert cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED).sum() == pixels.sum()
+
+
+@pytest.mark.parametrize("size", [(800, 600), (2100, 1500), (4000, 3000)])
+def test_a_map_does_not_depend_on_the_methods_beside_it(client, tmp_path, size):
+    put(tmp_path / "photos/a.jpg", encoded(PHOTO.resize(size), "JPEG"))
+    methods = ["net", "w2ms", "ft[sharp=true]"]
+    saljob.run(tmp_path / "photos", methods, tmp_path / "together", client=client)
+    for method in methods[:2]:
+        saljob.run(tmp_path / "photos", method, tmp_path / method, client=client)
+        alone, together = (saljob.open(tmp_path / store)[method]["a.jpg"] for store in (method, "together"))
+        assert alone.shape == size[::-1] and np.array_equal(alone, together)

@@ -4,19 +4,20 @@ import io
 from contextlib import suppress
 
 from saliency_lib.pictures.picture import Picture, picture_of
+from saljob.datasets.detail import Detail
 from saljob.datasets.raster import opened, read_raster, reduction_of
 from saljob.errors import BadImage
 
 
-def decode(data: bytes, *, reduce: bool | int = False) -> Picture:
-    """Decode a photo. With `reduce`, a JPEG is reduced by that factor.
+def decode(data: bytes, *, reduce: Detail | int = 1) -> Picture:
+    """Decode a photo. A JPEG is reduced by the factor `reduce`, or as far as that detail allows.
 
-    If it is just True, a large JPEG comes at a half or a quarter, and a profile is applied lazily.
+    Where less than the whole detail is needed, a profile is applied lazily.
     """
-    return picture_of(read_raster(data, reduce=reduce), lazily=reduce is True)
+    return picture_of(read_raster(data, reduce=reduce), lazily=reduce in (Detail.FINE, Detail.COARSE))
 
 
-def is_reducible(data: bytes) -> bool:
+def is_reducible(data: bytes, detail: Detail) -> bool:
     with suppress(BadImage), opened(io.BytesIO(data)) as image:
-        return reduction_of(image) > 1
+        return reduction_of(image, detail) > 1
     return False

@@ -8,10 +8,13 @@ from saliency_lib.pictures.picture import Picture, as_seen
 from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Reader
 from saljob.datasets.decode import decode, is_reducible
+from saljob.datasets.detail import Detail
 from saljob.hashing import digest
 
 if TYPE_CHECKING:
     from saliency_lib.toolkit.photo import Photo
+
+_LESS_DETAIL = {Detail.WHOLE: Detail.FINE, Detail.FINE: Detail.COARSE}
 
 
 class Image:
@@ -48,15 +51,21 @@ class Image:
 
         return self.once("content", hashed)
 
-    def picture(self, *, whole: bool) -> Picture:
-        """Give the picture as a person sees it. Unless it must be `whole`, a large JPEG is reduced."""
-        if whole and not self.once("is reducible", lambda: is_reducible(self.data)):
-            whole = self.picture(whole=False).srgb_at is not None
-        return self.once(f"picture {whole}", lambda: as_seen(decode(self.data, reduce=not whole)))
+    def picture(self, detail: Detail) -> Picture:
+        """Give the picture as a person sees it. Methods share one where their details come to the same."""
+
+        def decoded() -> Picture:
+            if (less := _LESS_DETAIL.get(detail)) and not is_reducible(self.data, less):
+                picture = self.picture(less)
+                if detail is not Detail.WHOLE or picture.srgb_at is None:
+                    return picture
+            return as_seen(decode(self.data, reduce=detail))
+
+        return self.once(f"picture {detail}", decoded)
 
     @property
     def photo(self) -> Photo:
         from saliency_lib.toolkit.photo import Photo  # here, so that a user's method need not wait for Numba
 
-        picture = self.picture(whole=False)
+        picture = self.picture(Detail.COARSE)
         return self.once("photo", lambda: Photo(picture.rgb, picture.srgb_at))

@@ -14,13 +14,13 @@ from saliency_lib.pictures.colour import to_srgb
 from saliency_lib.pictures.pillow import Image, PngImagePlugin
 from saliency_lib.pictures.raster import Raster, orientation_of, pixels_of, stored_in, upright
 from saljob.datasets.cicp import cicp_of
+from saljob.datasets.detail import Detail
 from saljob.datasets.jpeg import has_usual_chroma, jpeg_pixels
 from saljob.datasets.tiff import check_tiff
 from saljob.errors import CUT_SHORT, BadImage
 
 MAX_PIXELS = 256_000_000
 _TOO_LARGE = f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
-_REDUCTIONS = {2: 6_000_000, 4: 64_000_000}  # from how many pixels on
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "HEIF", "GIF", "PPM", "JPEG2000", "DIB")
 # Pillow keeps a colour's high byte; with these raw modes, the other.
 _LOW_BYTES = {"16B": "16L", "16L": "16B", "16N": "16B"}
@@ -29,17 +29,14 @@ Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses twice its setting
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 256 << 20  # editors leave megabytes of history
 
 
-def read_raster(data: bytes, *, reduce: bool | int = False) -> Raster:
-    """Read a picture. `reduce` is a factor for a JPEG, or True for a half or a quarter if it is large."""
+def read_raster(data: bytes, *, reduce: Detail | int = 1) -> Raster:
+    """Read a picture. `reduce` is a factor for a JPEG, or the detail that it must keep."""
     if not data:
         raise BadImage("the file is empty")
     with opened(io.BytesIO(data)) as image:
         if image.format in ("JPEG", "MPO") and has_usual_chroma(image):
             shape = image.height, image.width
-            raster = Raster(
-                jpeg_pixels(data, image.mode, shape, reduction_of(image) if reduce is True else reduce or 1),
-                shape,
-            )
+            raster = Raster(jpeg_pixels(data, image.mode, shape, reduction_of(image, reduce)), shape)
         else:
             raster = _loaded(image, data)
         image.info["icc_profile"] = image.info.get("icc_profile") or _overlooked_profile(image, data)
@@ -112,9 +109,10 @@ def opened(file: IO[bytes]) -> Iterator[Image.Image]:
         ) from None
 
 
-def reduction_of(image: Image.Image) -> int:
-    pixels = image.width * image.height if image.format in ("JPEG", "MPO") else 0
-    return max((factor for factor, least in _REDUCTIONS.items() if pixels >= least), default=1)
+def reduction_of(image: Image.Image, reduce: Detail | int) -> int:
+    if image.format not in ("JPEG", "MPO"):
+        return 1
+    return reduce.reduction(image.width * image.height) if isinstance(reduce, Detail) else reduce
 
 
 def _overlooked_profile(image: Image.Image, data: bytes) -> bytes | Cicp | None:

@@ -7,6 +7,7 @@ from saliency_lib.arrays import Bytes, Floats, resize, shrunk
 from saliency_lib.pictures.picture import as_seen
 from saliency_lib.pictures.raster import turned
 from saljob.datasets.decode import decode
+from saljob.datasets.detail import Detail
 from saljob.datasets.labels import HALF
 from saljob.datasets.raster import header_of
 from saljob.errors import BadImage
@@ -34,7 +35,7 @@ def lined_up(mask: Bytes, photo: bytes, drawn_on: str | None) -> Bytes:
     (height, width), (rows, columns) = header.shape, mask.shape
     if header.orientation >= 5 and max(height, width) > _SQUARE * min(height, width):
         return mask if (rows > columns) == (height > width) else other
-    rgb = shrunk(as_seen(decode(photo, reduce=True)).rgb, _SMALL_SIDE)
+    rgb = shrunk(as_seen(decode(photo, reduce=Detail.FINE)).rgb, _SMALL_SIDE)
     as_is, as_turned = (resize(each, rgb.shape) > HALF for each in (mask, other))
     if (as_is & as_turned).sum() >= _SYMMETRIC * (as_is | as_turned).sum():
         return mask

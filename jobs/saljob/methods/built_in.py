@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from saliency_lib import METHODS
+from saljob.datasets.detail import Detail
 from saljob.methods.method import FileNoter, MapMaker, Method
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(Method):
+    least_detail = Detail.COARSE
+
     @classmethod
     def named(cls, name: str) -> BuiltIn:
         entry = METHODS[name]

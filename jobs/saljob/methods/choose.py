@@ -155,7 +155,7 @@ def _name_of(method: Given) -> str:
     return names[0] if module == "saliency_lib" else f"{module}:{names[0]}"
 
 
-def _parsed(value: Any, default: Any) -> Any:
+def _parsed(value: object, default: object) -> object:
     """Read text as a number, true, false or null, unless the parameter is text. A code such as 007 stays."""
     if isinstance(value, str) and not isinstance(default, str):
         for parse in (

@@ -6,13 +6,18 @@ import sys
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from saljob.datasets.detail import Detail
 from saljob.engine.worker import memory_per_thread
 from saljob.errors import SaljobError
 from saljob.methods.method import FileNoter, MapMaker, Method, spelled
 from saljob.methods.sandbox import Limits, Sandbox
 from saljob.methods.watch import anchors_of, files_named, has_changed
+
+if TYPE_CHECKING:
+    from saliency_lib.arrays import Bytes
+    from saljob.datasets.image import Image
 
 _MEMORY_SHARE = 0.8  # of a thread's part of its worker's memory
 
@@ -50,10 +55,6 @@ class UserFunction(Method):
         return not self.takes_sharp and super().is_sharp
 
     @property
-    def needs_whole_picture(self) -> bool:
-        return True
-
-    @property
     def memory(self) -> float:
         return max(super().memory, (self.gigabytes or 0) * 1e9)
 
@@ -80,14 +81,14 @@ class UserFunction(Method):
                 raise SaljobError(f"has other source code for the method {self.name} than the driver")
             return sandbox
 
-        def make_map(image: Any) -> Any:
+        def make_map(image: Image) -> Bytes:
             memory = self.gigabytes * 1e9 if self.gigabytes else _MEMORY_SHARE * memory_per_thread()
             try:
                 sandbox = idle.pop()
             except IndexError:
                 sandbox = start()
             try:
-                saliency, files = sandbox(image.picture(whole=True).rgb, Limits(self.seconds, memory))
+                saliency, files = sandbox(image.picture(Detail.WHOLE).rgb, Limits(self.seconds, memory))
             finally:
                 idle.append(sandbox)
             if files:

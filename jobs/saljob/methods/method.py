@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from saliency_lib.catalogue import EDGE_WEIGHTS
+from saljob.datasets.detail import Detail
 from saljob.engine.task import USUAL_MEMORY
 from saljob.errors import SaljobError
 from saljob.hashing import digest, digest_json
@@ -32,6 +33,7 @@ class Method(ABC):
     """A method with its parameters. It is small, and travels to the workers, which `load` it."""
 
     gives_probabilities: ClassVar[bool] = False
+    least_detail: ClassVar[Detail] = Detail.WHOLE  # that it needs unless it is sharp
 
     name: str
     version: int  # changes whenever its code or weights change the maps
@@ -45,9 +47,9 @@ class Method(ABC):
         return bool((self.defaults | self.changes)["sharp"])
 
     @property
-    def needs_whole_picture(self) -> bool:
-        """Whether a large photo must not be reduced as it is decoded."""
-        return self.is_sharp
+    def detail(self) -> Detail:
+        """How much of a large photo's detail it needs."""
+        return Detail.WHOLE if self.is_sharp else self.least_detail
 
     @property
     def memory(self) -> float:
@@ -79,7 +81,7 @@ class Method(ABC):
             for n, value in parameters.items()
             if recorded is None or n in recorded or n in self.changes
         }
-        edges = [digest(EDGE_WEIGHTS.read_bytes())] if self.is_sharp else []
+        edges = [digest(file.read_bytes()) for file in EDGE_WEIGHTS] if self.is_sharp else []
         recipe = digest_json([facts | {"parameters": deciding}, 1 + restarts, *edges])
         facts = json.loads(json.dumps(facts), parse_constant=str)  # JSON has no infinity
         facts |= {"probability": self.gives_probabilities or self.is_sharp, "sharp": self.is_sharp}
@@ -115,7 +117,7 @@ class Method(ABC):
         from saliency_lib.apply import sharp_map
 
         def make_sharp_map(image: Image, *inputs: Bytes) -> Bytes:
-            return sharp_map(image.picture(whole=True), make_map(image, *inputs), self.gives_probabilities)
+            return sharp_map(image.picture(Detail.WHOLE), make_map(image, *inputs), self.gives_probabilities)
 
         make_map = self.map_maker(cleanup, note_files)
         return make_sharp_map if self.is_sharp else make_map

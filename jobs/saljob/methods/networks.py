@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from saliency_lib import METHODS
+from saljob.datasets.detail import Detail
 from saljob.engine.processes import WORKER_NUMBER
 from saljob.errors import SaljobError
 from saljob.hashing import digest, digest_json
@@ -25,6 +26,7 @@ class NetworkMethod(Method):
     """A method that ONNX Runtime runs. Nothing is preloaded, since neither that nor CUDA survives a fork."""
 
     gives_probabilities = True
+    least_detail = Detail.FINE
 
     on_gpu: bool
 
@@ -41,7 +43,7 @@ class NetworkMethod(Method):
     def map_maker(self, cleanup: ExitStack, note_files: FileNoter) -> MapMaker:
         with _explained():
             network = self.network(int(os.environ.get(WORKER_NUMBER, 0)) if self.on_gpu else None)
-        return lambda image: network(image.picture(whole=self.is_sharp))
+        return lambda image: network(image.picture(self.detail))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +83,7 @@ class OwnNetwork(NetworkMethod):
         make_map = super().map_maker(cleanup, note_files)
         if self.is_sharp:
             return make_map
-        return lambda image: in_steps(make_map(image), image.picture(whole=False).shape)
+        return lambda image: in_steps(make_map(image), image.picture(self.detail).shape)
 
 
 def _version_of(name: str) -> int:

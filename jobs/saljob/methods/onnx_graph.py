@@ -3,12 +3,15 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import onnx
 from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
 from saliency_lib.learned.feed import IMAGENET_DEVIATION, IMAGENET_MEAN, Feed
+
+if TYPE_CHECKING:
+    from saliency_lib.learned.runtime import Session
 
 # The convolutions of U²-Net's eleven blocks, by dilation; those of 1 are too many ways to count.
 _NESTED_U = {2: 14, 4: 6, 8: 3}
@@ -60,7 +63,7 @@ def family_of(model: onnx.ModelProto, file: str) -> Family | None:
     return None
 
 
-def layout_of(session: Any) -> Feed:
+def layout_of(session: Session) -> Feed:
     """Give the feed as far as the graph fixes it. A side of 0 is free."""
     inputs = session.get_inputs()
     shape = [length if isinstance(length, int) else 0 for length in inputs[0].shape] if len(inputs) == 1 else []

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import psutil
@@ -18,6 +18,9 @@ from saljob.errors import SaljobError
 from saljob.hashing import digest
 from saljob.methods.networks import NetworkMethod
 from saljob.methods.onnx_graph import Family, family_of, layout_of, load_model
+
+if TYPE_CHECKING:
+    from saliency_lib.learned.runtime import Session
 
 _IMAGENET = {"mean": IMAGENET_MEAN, "deviation": IMAGENET_DEVIATION}
 _SIDES = range(16, 4097)
@@ -172,7 +175,7 @@ def _sized(layout: Feed, side: int) -> Feed:
     return replace(layout, shape=(layout.shape[0] or side, layout.shape[1] or side))
 
 
-def _trial(session: Any, layout: Feed) -> tuple[dict[int, Output], float]:
+def _trial(session: Session, layout: Feed) -> tuple[dict[int, Output], float]:
     """Run it on coloured blocks. Gives the outputs that could be maps, and its memory per pixel."""
     feed = replace(_sized(layout, _TRIAL_SIDE), mean=IMAGENET_MEAN, deviation=IMAGENET_DEVIATION)
     rows, columns = np.indices(feed.shape) * 4 // np.reshape(feed.shape, (2, 1, 1))

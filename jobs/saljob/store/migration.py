@@ -16,6 +16,7 @@ from saliency_lib.pictures.cicp import Cicp
 from saliency_lib.pictures.colour import to_srgb
 from saljob.datasets.addresses import Address
 from saljob.datasets.dataset import Dataset, Objects, Reader, read_ahead
+from saljob.datasets.detail import Detail
 from saljob.datasets.names import extension
 from saljob.datasets.raster import read_raster
 from saljob.engine.cluster import Engine
@@ -80,7 +81,7 @@ def reviewed(
 
 def _read_rightly_since(data: bytes) -> int:
     try:
-        raster = read_raster(data, reduce=True)
+        raster = read_raster(data, reduce=Detail.FINE)
     except BadImage:
         return 2
     channels = 3 if raster.palette is not None else np.atleast_3d(raster.pixels).shape[2]

@@ -8,6 +8,7 @@ from saliency_lib.arrays import Bytes, resize
 from saliency_lib.pictures.picture import as_seen
 from saljob.datasets.dataset import Dataset
 from saljob.datasets.decode import decode
+from saljob.datasets.detail import Detail
 from saljob.datasets.maps import check_proportions
 from saljob.datasets.masks import PairedMasks
 from saljob.datasets.turned import lined_up
@@ -22,7 +23,7 @@ def decoded(photos: Dataset[bytes], masks: PairedMasks, failures: dict[str, str]
     for i in np.argsort(keys_of(photos.names)):
         if mask_addresses[i] is not None:
             try:
-                picture = decode(data := photos.reader.read(photos.addresses[i]), reduce=True)
+                picture = decode(data := photos.reader.read(photos.addresses[i]), reduce=Detail.FINE)
                 mask = masks.reader.read(mask_addresses[i]) * np.uint8(255)
                 mask = lined_up(mask, data, masks.reader.meaning.drawn_on)
                 check_proportions(picture.shape, mask.shape, ("photo", "mask"))

@@ -241,7 +241,7 @@ class _MethodSteps:
 
     def _made(self, image: Image, inputs: dict[str, Bytes]) -> tuple[Bytes, float]:
         """Give the map, and the seconds that it took once the picture was decoded."""
-        picture = image.picture(whole=self.method.needs_whole_picture)
+        picture = image.picture(self.method.detail)
         for name, given in inputs.items():
             self.inputs[name].check_proportions(given, picture.shape, "image")
         started = time.perf_counter()
