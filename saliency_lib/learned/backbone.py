@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load
 
 from saliency_lib.catalogue import WEIGHTS
-from saliency_lib.learned.runtime import Unavailable, open_session
+from saliency_lib.learned.runtime import Session, Unavailable, open_session
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # or the hub's client makes requests of its own
 
@@ -20,15 +20,10 @@ _SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 _DAY = 86_400
 
 
-def backbone_session(folder: str | None = None, gpu: int | None = None) -> Any:
-    """Open DINOv2 with our adapters merged in. On a processor, its products are in 8 bits."""
+def backbone_session(folder: str | None = None, gpu: int | None = None) -> Session:
+    """Open DINOv2. On a processor, its products are in 8 bits."""
     graph = WEIGHTS / ("dinov2-8-bit.onnx" if gpu is None else "dinov2-float.onnx")
-    weights, adapters = backbone_weights(folder), load((WEIGHTS / "net_large.safetensors").read_bytes())
-    for name in weights:
-        if f"{name}.up" in adapters:
-            up, down = (adapters[f"{name}.{part}"].astype("float32") for part in ("up", "down"))
-            weights[name] = weights[name] + up @ down
-    return open_session(graph.read_bytes(), gpu, weights)
+    return open_session(graph.read_bytes(), gpu, backbone_weights(folder))
 
 
 def backbone_weights(folder: str | None = None) -> dict[str, NDArray[Any]]:

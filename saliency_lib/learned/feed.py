@@ -7,7 +7,7 @@ import numpy as np
 from saliency_lib.arrays import Bytes, Floats
 
 SIDE = 320  # of the pictures that `net` and `net_large` see
-TILE = 96  # of those that the edge network sees
+OUTLINE_TILE, MATTING_TILE = 96, 48  # of those that the two edge networks see
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 

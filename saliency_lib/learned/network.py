@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from saliency_lib.learned.feed import Feed
 from saliency_lib.learned.looks import look_once, look_twice
 from saliency_lib.pictures.picture import Picture
 
+if TYPE_CHECKING:
+    from saliency_lib.learned.runtime import Session
+
 _ROUNDING = 1e-3
 
 
@@ -20,7 +23,7 @@ _ROUNDING = 1e-3
 class Network:
     """Runs ONNX Runtime sessions on pictures. Several threads may call it at once."""
 
-    sessions: Sequence[Any]  # each takes the picture, and then the first outputs of those before it
+    sessions: Sequence[Session]  # each takes the picture, and then the first outputs of those before it
     feed: Feed = field(default_factory=Feed)
     is_ours: bool = False  # and so was trained on the crops that a second look sees
 

@@ -12,6 +12,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
+type Session = onnxruntime.InferenceSession
+
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _FATAL_ONLY = 4  # every error is raised too
 
@@ -26,7 +28,7 @@ def open_session(
     weights: Mapping[str, NDArray[Any]] | None = None,
     *,
     is_ours: bool = True,
-) -> Any:
+) -> Session:
     """Open an ONNX Runtime session.
 
     `gpu` counts round the visible ones. `weights` are those that the model leaves to another file.

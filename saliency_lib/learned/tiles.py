@@ -1,30 +1,27 @@
 """Covers the unsure parts of a map with few tiles, and blends what is found in them without seams."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import cv2
 import numpy as np
 
 from saliency_lib.arrays import Bools, Bytes, Floats, Window
-from saliency_lib.learned.feed import TILE
 
 _CELL = 4  # pixels; tiles start at multiples of it
-_MARGIN = 8  # pixels at a tile's border, where it sees too little to be relied on alone
+_MARGINS_A_SIDE = 12  # in the margin at its border, a tile sees too little to be relied on alone
 _SURE = 16  # grey levels from either end
 _FULL_WEIGHT = 60  # in a byte, which leaves room for four tiles on one pixel
-_ENOUGH_WEIGHT = 12  # below it, the coarse map shows through
-
-_ramp = np.minimum(np.arange(TILE), np.arange(TILE)[::-1]).clip(max=2 * _MARGIN) / (2 * _MARGIN)
-_WEIGHTS = np.ceil(_FULL_WEIGHT * np.minimum.outer(_ramp, _ramp) ** 2).astype(np.float32)
+_ENOUGH_WEIGHT = 9  # below it, the coarse map shows through
 
 
-def redrawn(coarse: Bytes, redraw: Callable[[Window], Floats]) -> Bytes:
+def redrawn(coarse: Bytes, side: int, redraw: Callable[[Window], Floats]) -> Bytes:
     """Replace the map by 255 × `redraw(tile)` wherever it is unsure or has an edge.
 
     The map is no smaller than a tile. Each is blended in at once, so memory does not grow with their number.
     """
     result, weights = coarse.copy(), np.zeros_like(coarse)
-    for tile in tiles_over(_unsure_cells(coarse), coarse.shape):
+    for tile in tiles_over(_unsure_cells(coarse), coarse.shape, side):
         before, held, own = coarse[tile].astype(np.float32), weights[tile], _weights_of(tile, coarse.shape)
         change = (result[tile] - before) * np.maximum(held, _ENOUGH_WEIGHT) + (
             255 * redraw(tile) - before
@@ -35,9 +32,10 @@ def redrawn(coarse: Bytes, redraw: Callable[[Window], Floats]) -> Bytes:
     return result
 
 
-def tiles_over(cells: Bools, shape: tuple[int, ...]) -> Iterator[Window]:
+def tiles_over(cells: Bools, shape: tuple[int, ...], side: int) -> Iterator[Window]:
     """Place tiles greedily, from the top, until each of the cells is inside one and away from its margin."""
-    reach = (TILE - 2 * _MARGIN) // _CELL
+    margin = side // _MARGINS_A_SIDE
+    reach = (side - 2 * margin) // _CELL
     left_over = cells.copy()
     for row in np.flatnonzero(cells.any(axis=1)).tolist():
         while left_over[row, column := int(left_over[row].argmax())]:
@@ -51,9 +49,9 @@ def tiles_over(cells: Bools, shape: tuple[int, ...]) -> Iterator[Window]:
             top, left = row + y - (reach - height) // 2, left + x - (reach - width) // 2
             left_over[max(0, top) : top + reach, max(0, left) : left + reach] = False
             top, left = (
-                min(max(0, start * _CELL - _MARGIN), length - TILE) for start, length in zip((top, left), shape)
+                min(max(0, start * _CELL - margin), length - side) for start, length in zip((top, left), shape)
             )
-            yield np.s_[top : top + TILE, left : left + TILE]
+            yield np.s_[top : top + side, left : left + side]
 
 
 def _unsure_cells(coarse: Bytes) -> Bools:
@@ -66,9 +64,16 @@ def _unsure_cells(coarse: Bytes) -> Bools:
 
 def _weights_of(tile: Window, shape: tuple[int, ...]) -> Floats:
     """Fade a tile out towards its border, except where that is the picture's."""
-    weights = _WEIGHTS
+    weights = _fading(side := tile[0].stop - tile[0].start)
     for axis, (span, length) in enumerate(zip(tile, shape)):
         if span.start == 0 or span.stop == length:
-            first, last = TILE // 2 * (span.start == 0), TILE // 2 if span.stop == length else TILE - 1
-            weights = weights.take(np.arange(TILE).clip(first, last), axis)
+            first, last = side // 2 * (span.start == 0), side // 2 if span.stop == length else side - 1
+            weights = weights.take(np.arange(side).clip(first, last), axis)
     return weights
+
+
+@cache
+def _fading(side: int) -> Floats:
+    overlap = 2 * side // _MARGINS_A_SIDE
+    ramp = np.minimum(np.arange(side), np.arange(side)[::-1]).clip(max=overlap) / overlap
+    return np.ceil(_FULL_WEIGHT * np.minimum.outer(ramp, ramp) ** 2).astype(np.float32)

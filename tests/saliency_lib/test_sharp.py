@@ -1,4 +1,4 @@
-"""Second looks, the edge network and cut-outs, on drawn pictures whose alpha is known."""
+"""Second looks, the edge networks and cut-outs, on drawn pictures whose alpha is known."""
 
 import tracemalloc
 
@@ -86,16 +86,19 @@ def test_looks_land_where_they_were_taken(seed):
     assert windows[0] == WHOLE and len(windows) <= 13
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_tiles_cover_every_edge_and_leave_no_seam(seed):
+@pytest.mark.parametrize("side", [48, 96])
+@pytest.mark.parametrize("seed", range(10))
+def test_tiles_cover_every_edge_and_leave_no_seam(seed, side):
     shape = tuple(np.random.default_rng(seed).integers(96, 500, 2).tolist())
     coarse = (blobs(seed, shape) > 128) * np.uint8(255)
     wanted = cv2.GaussianBlur(coarse, (3, 3), 0)
-    assert np.abs(tiles.redrawn(coarse, lambda tile: wanted[tile] / 255) - wanted.astype(int)).max() <= 2
+    assert np.abs(tiles.redrawn(coarse, side, lambda tile: wanted[tile] / 255) - wanted.astype(int)).max() <= 2
     # Where neighbouring tiles disagree wholly, the one gives way to the other over several pixels.
-    answers = iter(np.tile([0.2, 0.8], 100))
-    blended = tiles.redrawn(np.full(shape, 128, np.uint8), lambda tile: np.full((96, 96), next(answers)))
-    assert max(np.abs(np.diff(blended.astype(int), axis=axis)).max() for axis in (0, 1)) < 30
+    answers = iter(np.tile([0.2, 0.8], 200))
+    blended = tiles.redrawn(
+        np.full(shape, 128, np.uint8), side, lambda tile: np.full((side, side), next(answers))
+    )
+    assert max(np.abs(np.diff(blended.astype(int), axis=axis)).max() for axis in (0, 1)) < 30 * 96 / side
 
 
 def test_tiles_keep_to_the_edge_and_take_no_memory():
@@ -107,7 +110,7 @@ def test_tiles_keep_to_the_edge_and_take_no_memory():
             return coarse[tile] / np.float32(255)
 
         tracemalloc.start()
-        tiles.redrawn(coarse, redraw)
+        tiles.redrawn(coarse, 96, redraw)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak, seen[0]

@@ -7,18 +7,15 @@ import pytest
 import torch
 
 from saliency_lib import METHODS
-from saliency_lib.learned.backbone import backbone_session, backbone_weights
+from saliency_lib.catalogue import EDGE_WEIGHTS
 from saliency_lib.learned.runtime import open_session
+from saljob.training import shipped
 from saljob.training.composed.close_ups import close_up
 from saljob.training.composed.sampler import Sampler
 from saljob.training.composed.scenes import scene
-from saljob.training.examples import EXAMPLE_SIDE
-from saljob.training.models.mobilenet import MobileNet
-from saljob.training.onnx_file import load_large, load_small, saliency_file
-from saljob.training.recipes.edge import Edge
-from saljob.training.recipes.net import Net
-from saljob.training.recipes.net_large import NetLarge
-from saljob.training.recipes.objects import Examples
+from saljob.training.examples import EXAMPLE_SIDE, write_examples
+from saljob.training.recipes.objects import Examples, Tokenised
+from saljob.training.tokens import tokens_of
 from saljob.training.trainer import Trainer
 from tests import scenes
 
@@ -36,14 +33,11 @@ def on_one_thread():
     torch.set_num_threads(1)  # beside other tests, more would only wait for each other
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def examples():
-    return Examples(torch.tensor(REAL[1:]), torch.tensor(REAL[:1]), torch.tensor(composed(scene, range(2))))
-
-
-@pytest.fixture
-def untrained_mobilenet(monkeypatch):
-    monkeypatch.setattr(MobileNet, "load_timm", lambda self, weights: None)  # which would be a download
+    pictures = np.concatenate([REAL, composed(scene, range(2))])
+    both = Tokenised(torch.tensor(pictures), torch.tensor(np.concatenate([*tokens_of(pictures)])))
+    return Examples(both.part(slice(1, 4)), both.part(slice(1)), both.part(slice(4, None)))
 
 
 def trained(recipe, tmp_path, steps=3, batch=4):
@@ -64,44 +58,42 @@ def output_of(file, **inputs):
 
 
 @torch.no_grad()
-def map_of(model):
-    return model.eval()(RGB).logits_at(320).sigmoid().numpy()
+def map_of(model, *tokens):
+    return model.eval()(RGB, *tokens).logits_at(320).sigmoid().numpy()
 
 
-def test_net_large(examples, tmp_path, untrained_mobilenet):
-    model = trained(NetLarge(examples, backbone_weights(), {}), tmp_path)
-    loaded = load_large(tmp_path / "net_large.onnx", backbone_weights())
-    assert np.abs(map_of(loaded) - map_of(model)).max() < 0.01
-    found = output_of(tmp_path / "net_large.onnx", image=RGB, tokens=model.dinov2(RGB).detach())
-    assert np.abs(found - map_of(model)).max() < 0.01
+def test_net_large(examples, tmp_path):
+    recipe = shipped._RECIPES["net_large"](examples, tmp_path, False)
+    tokens = examples.held_out.tokens.float()
+    found = output_of(METHODS["net_large"].weights, image=RGB, tokens=tokens)
+    assert np.abs(found - map_of(recipe.model, tokens)).max() < 1e-3
+    model = trained(recipe, tmp_path)
+    found = output_of(tmp_path / "net_large.onnx", image=RGB, tokens=tokens)
+    assert np.abs(found - map_of(model, tokens)).max() < 0.01
     for graph in ("dinov2-8-bit.onnx", "dinov2-float.onnx"):
         assert (tmp_path / graph).read_bytes() == METHODS["net_large"].weights.with_name(graph).read_bytes()
 
 
-def test_net(examples, tmp_path, untrained_mobilenet):
-    teacher = load_large(METHODS["net_large"].weights, backbone_weights())
-    model = trained(Net(examples, teacher, {}), tmp_path)
+@pytest.mark.parametrize("afresh", [False, True])
+def test_net(examples, tmp_path, monkeypatch, afresh):
+    monkeypatch.setattr(shipped, "_pretrain", lambda backbone: None)  # which would be a download
+    recipe = shipped._RECIPES["net"](examples, tmp_path, afresh)
+    if not afresh:
+        assert np.abs(output_of(METHODS["net"].weights, image=RGB) - map_of(recipe.model)).max() < 1e-3
+    model = trained(recipe, tmp_path)
     assert np.abs(output_of(tmp_path / "net.onnx", image=RGB) - map_of(model)).max() < 0.01
 
 
 def test_edge(examples, tmp_path):
-    recipe = Edge(examples, torch.tensor(composed(close_up, range(2))), load_small(METHODS["net"].weights))
-    model = trained(recipe, tmp_path, steps=6)
-    tile, matting = torch.rand(1, 4, 96, 96), torch.ones(1, 1, 1, 1)
-    found = output_of(tmp_path / "edge.onnx", tile=tile, matting=matting)
-    assert np.abs(found - model(tile, matting).sigmoid().detach().numpy()).max() < 0.01
+    def assert_same(files, networks):
+        for file, network, side in zip(files, networks.children(), (96, 48), strict=True):
+            tile = torch.cat([RGB, RGB[:, :1].flip(3)], 1)[..., 100 : 100 + side, 100 : 100 + side].contiguous()
+            assert np.abs(output_of(file, tile=tile) - network(tile).sigmoid().detach().numpy()).max() < 0.02
 
-
-def test_the_shipped_files_are_the_networks_that_training_builds(tmp_path):
-    small = load_small(METHODS["net"].weights)
-    (tmp_path / "again.onnx").write_bytes(saliency_file(small))
-    for file in (METHODS["net"].weights, tmp_path / "again.onnx"):
-        assert np.abs(output_of(file, image=RGB) - map_of(small)).max() < 1e-3
-    large = load_large(METHODS["net_large"].weights, backbone_weights())
-    (tokens,) = backbone_session().run(None, {"image": RGB.numpy()})
-    assert np.corrcoef(tokens.ravel(), large.dinov2(RGB).detach().numpy().ravel())[0, 1] > 0.95  # in 8 bits
-    found = output_of(METHODS["net_large"].weights, image=RGB, tokens=torch.tensor(tokens))
-    assert np.abs(found - map_of(large)).mean() < 0.005
+    write_examples(tmp_path / "close-ups", composed(close_up, range(2)))
+    recipe = shipped._RECIPES["edge"](examples, tmp_path, False)
+    assert_same(EDGE_WEIGHTS, recipe.model)
+    assert_same([tmp_path / file.name for file in EDGE_WEIGHTS], trained(recipe, tmp_path))
 
 
 @pytest.mark.filterwarnings("error")

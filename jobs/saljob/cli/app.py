@@ -205,7 +205,7 @@ def export(
         str | None, Option(metavar="png|jpg|webp", help="[default: png; jpg in a training set]")
     ] = None,
     quality: Annotated[int | None, Option(metavar="1-100", help="Of JPEG and WebP. [default: 90]")] = None,
-    sharp: Annotated[bool, Option(help="Redraw a cut-out's edge with the edge network.")] = True,
+    sharp: Annotated[bool, Option(help="Redraw a cut-out's edge with the edge networks.")] = True,
     threshold: Threshold = None,
     matte: Matte = False,
     boxes: Annotated[bool, Option("--boxes", help="Also write each object's box to objects.csv.")] = False,

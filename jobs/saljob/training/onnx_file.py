@@ -5,21 +5,18 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from saliency_lib.learned.feed import SIDE, TILE
+from saliency_lib.learned.feed import SIDE
 from saljob.training.models import dinov2
-from saljob.training.models.edge import EdgeNetwork
+from saljob.training.models.edge import MattingNetwork, OutlineNetwork
 from saljob.training.models.mobilenet import fold_normalisation
-from saljob.training.models.saliency import Large, LargeHead, Prediction, Small
+from saljob.training.models.saliency import LargeHead, Prediction, Small
 
 
 class _Probabilities(nn.Module):
@@ -37,25 +34,23 @@ def saliency_file(network: Small | LargeHead, *, tokens: bool = False) -> bytes:
     return _exported(network, {"image": (3, SIDE, SIDE)} | ({"tokens": dinov2.TOKENS} if tokens else {}))
 
 
-def edge_file(network: EdgeNetwork) -> bytes:
-    return _exported(network, {"tile": (4, TILE, TILE), "matting": (1, 1, 1)})
+def edge_file(network: OutlineNetwork | MattingNetwork, side: int) -> bytes:
+    return _exported(network, {"tile": (4, side, side)})
 
 
 def load_small(path: Path) -> Small:
     network = Small()
     network.backbone.prune(torch.rand(2, 3, 64, 64))  # for the shapes alone
-    _load_weights(network, path)
-    return network
+    return with_weights_from(path, network)
 
 
-def load_large(path: Path, dinov2_weights: Mapping[str, NDArray[Any]]) -> Large:
-    """Load the head from `path`, and the adapters from the file beside it."""
-    network = Large(dinov2_weights)
-    _load_weights(network.head, path)
-    stored = load_file(path.with_suffix(".safetensors"))
-    adapters = network.dinov2.adapters()
-    for name, values in stored.items():  # one that is not stored changes nothing
-        adapters[name].copy_(values)
+def with_weights_from[Network: nn.Module](path: Path, network: Network) -> Network:
+    """Load every layer but the one that only the loss uses, which the file lacks."""
+    fold_normalisation(network)
+    stored = {
+        name: torch.tensor(numpy_helper.to_array(tensor)) for name, tensor in _weights_in(onnx.load(path))
+    }
+    network.load_state_dict(stored, strict=False)
     return network
 
 
@@ -84,16 +79,7 @@ def _exported(network: nn.Module, inputs: Mapping[str, tuple[int, ...]]) -> byte
     return model.SerializeToString()
 
 
-def _load_weights(network: nn.Module, path: Path) -> None:
-    """Load every layer but the one that only the loss uses, which the file lacks."""
-    fold_normalisation(network)
-    stored = {
-        name: torch.tensor(numpy_helper.to_array(tensor)) for name, tensor in _weights_in(onnx.load(path))
-    }
-    network.load_state_dict(stored, strict=False)
-
-
-def with_weights_of(network: nn.Module, path: Path) -> bytes:
+def updated_file(network: nn.Module, path: Path) -> bytes:
     """Copy the file that `network` was loaded from, with its weights as they are now."""
     model, weights = onnx.load(path), network.state_dict()
     for name, tensor in _weights_in(model):

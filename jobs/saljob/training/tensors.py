@@ -12,9 +12,8 @@ def planes_of(examples: Tensor) -> Tensor:
     return examples.to(DEVICE).permute(0, 3, 1, 2) / 255
 
 
-def sample(examples: Tensor, count: int) -> Tensor:
-    """Pick that many examples at random, as planes."""
-    return planes_of(examples[torch.randint(len(examples), (count,), device=examples.device)])
+def random_indices(examples: Tensor, count: int) -> Tensor:
+    return torch.randint(len(examples), (count,))
 
 
 def resized(planes: Tensor, side: int) -> Tensor:

@@ -85,7 +85,7 @@ def export(
         fill: the share of that canvas which the object's box takes, along the side that limits it.
         size: the longer side, in pixels.
         format, quality: "png", "jpg" or "webp", by default "png", or "jpg" in a training set; and 1 to 100.
-        sharp: redraw a cut-out's edge with the edge network, unless its map is sharp already.
+        sharp: redraw a cut-out's edge with the edge networks, unless its map is sharp already.
         boxes: also write objects.csv, with each object's bounding box, centre and area.
         shards, with_photos: pack the files into WebDataset's tar shards; add each photo and its sidecars.
         prune: delete exported files whose images have gone.

@@ -121,7 +121,7 @@ class Look:
             if (value := getattr(self, name))
         }
         if self.sharp and self.kind == "cutout":
-            later["edges"] = digest(EDGE_WEIGHTS.read_bytes())
+            later["edges"] = [digest(file.read_bytes()) for file in EDGE_WEIGHTS]
         return digest_json([_VERSIONS.get(self.kind, 1), *first, *later.items()]) + self.shards
 
     def _refuse_idle_options(self) -> None:

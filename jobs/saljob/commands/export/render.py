@@ -21,7 +21,7 @@ type Decoder = Callable[[int], Picture]  # gives the photo, reduced by up to tha
 type Shape = tuple[int, ...]
 
 _HEAT_OPACITY = 0.55
-_MARGIN_OF_WORK = 0.08  # of the object's longer side, in which the edge network may find more of it
+_MARGIN_OF_WORK = 0.08  # of the object's longer side, in which the edge networks may find more of it
 _NO_OBJECT = "its map holds no object, so there is nothing to cut out"
 
 

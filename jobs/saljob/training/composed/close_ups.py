@@ -1,4 +1,4 @@
-"""Parts of large photos, for the edge network: one texture before another, with fur, rods, cables and gaps."""
+"""Parts of large photos, for the edge networks: one texture before another, with fur, rods, cables and gaps."""
 
 import cv2
 import numpy as np

@@ -1,10 +1,8 @@
 """`net` and `net_large`. Each finds the object on a coarse grid, and then its outline."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -43,6 +41,8 @@ class Small(nn.Module):
 
 
 class LargeHead(nn.Module):
+    """The part of `net_large` that is trained. It reads the tokens of DINOv2, which stays as it is."""
+
     def __init__(self) -> None:
         super().__init__()
         width = WIDTHS[16]
@@ -53,20 +53,8 @@ class LargeHead(nn.Module):
         self.decoder = _Decoder()
 
     def forward(self, rgb: Tensor, tokens: Tensor) -> Prediction:
-        grid = _patch_grid(self.context(self.narrow(tokens)))
+        grid = patch_grid(self.context(self.narrow(tokens)))
         return self.decoder(grid + self.mix(grid), self.backbone(rgb))
-
-
-class Large(nn.Module):
-    """Joins the two parts of `net_large`, which ship apart. Its features are DINOv2's last tokens."""
-
-    def __init__(self, dinov2_weights: Mapping[str, NDArray[Any]]) -> None:
-        super().__init__()
-        self.dinov2, self.head = dinov2.Dinov2(dinov2_weights), LargeHead()
-
-    def forward(self, rgb: Tensor) -> Prediction:
-        tokens = self.dinov2(rgb)
-        return self.head(rgb, tokens)._replace(features=_patch_grid(tokens[..., -dinov2.WIDTH :]))
 
 
 class _DecoderStage(nn.Module):
@@ -103,6 +91,6 @@ def _separable(width: int, kernel: int) -> nn.Module:
     return nn.Sequential(Conv(width, width, kernel), Conv(width, width, then=torch.relu))
 
 
-def _patch_grid(tokens: Tensor) -> Tensor:
+def patch_grid(tokens: Tensor) -> Tensor:
     """Drop the class token, and lay the others out as (N, C, GRID, GRID)."""
     return tokens[:, 1:].mT.unflatten(2, (dinov2.GRID, dinov2.GRID))

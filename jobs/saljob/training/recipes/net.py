@@ -1,33 +1,30 @@
-"""`net` learns from the masks, and by distillation from the maps and features of `net_large`."""
-
-from collections.abc import Mapping
+"""`net` learns from the masks, while its deep features learn to imitate DINOv2's (feature distillation)."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from saliency_lib.learned.feed import SIDE
-from saljob.training.augmentation import recoloured, varied_view
+from saljob.training.augmentation import channels_rotated, mirrored_view, recoloured, varied_view
 from saljob.training.models import dinov2
-from saljob.training.models.saliency import WIDTHS, Large, Prediction, Small
+from saljob.training.models.saliency import WIDTHS, Prediction, Small, patch_grid
 from saljob.training.onnx_file import saliency_file
-from saljob.training.recipes.objects import Examples, mixed_batch, object_loss, object_scores
+from saljob.training.recipes.objects import Examples, object_loss, object_scores
 from saljob.training.recipes.recipe import Recipe, Schedule, Scores
-from saljob.training.tensors import DEVICE, chance, mixed_precision, planes_of, resized, sample, uniform
+from saljob.training.tensors import mixed_precision
 
-_SIDES = (224, 224, 256, SIDE, SIDE)  # each for an equal part of the training
-_UNLABELLED_SHARE = 0.25
-_FEATURE_WEIGHT, _MAP_WEIGHT = 2, 1
-_PRUNING_SAMPLE = 64
+_SIDES = (224, 256, 256, SIDE)  # each for an equal part of the training
+_FEATURE_WEIGHT = 2
 
 
 class Student(nn.Module):
-    """Holds `net`, and the layer by which its features are compared with the teacher's."""
+    """Holds `net`, and the layer by which its features are compared with DINOv2's."""
 
-    def __init__(self) -> None:
+    def __init__(self, network: Small) -> None:
         super().__init__()
-        self.network = Small()
+        self.network = network
         self.distillation = nn.Conv2d(WIDTHS[16], dinov2.WIDTH, 1)
+        nn.init.zeros_(self.distillation.weight)  # random weights would upset features that are good already
 
     def forward(self, rgb: Tensor) -> Prediction:
         found = self.network(rgb)
@@ -35,40 +32,25 @@ class Student(nn.Module):
 
 
 class Net(Recipe[Student]):
-    schedule = Schedule(steps=7000, batch=128, rate=2e-3, backbone_rate=4e-4)
+    schedule = Schedule(steps=2400, batch=16, rate=7e-4, backbone_rate=1.2e-4, weight_decay=0.01)
 
-    def __init__(self, examples: Examples, teacher: Large, mobilenet: Mapping[str, Tensor]) -> None:
-        self.model, self._examples, self._teacher = Student(), examples, teacher.to(DEVICE).eval()
-        backbone = self.model.network.backbone
-        backbone.load_timm(mobilenet)
-        backbone.prune(planes_of(examples.real[:_PRUNING_SAMPLE, ..., :3]).cpu())
-        backbone.freeze(4)
+    def __init__(self, network: Small, examples: Examples) -> None:
+        self.model, self._examples = Student(network), examples
+        network.backbone.freeze(4)
 
     def loss(self, done: float) -> Tensor:
-        unlabelled, side = round(self.schedule.batch * _UNLABELLED_SHARE), _SIDES[int(done * len(_SIDES))]
-        rgb, masks = mixed_batch(self._examples, self.schedule.batch - unlabelled)
-        rgb = torch.cat([rgb, self._unlabelled_pictures(unlabelled)])
+        side = _SIDES[int(done * len(_SIDES))]
+        (photos, tokens), (scenes, _) = self._examples.sample(self.schedule.batch)
+        view = varied_view(photos[:, 3:])
+        photos, scenes = view.of(photos, side), mirrored_view(len(scenes)).of(scenes, side)
+        taught = view.of(patch_grid(tokens[..., -dinov2.WIDTH :]).float(), side // 16)
         with mixed_precision():
-            with torch.no_grad():
-                taught = self._teacher(rgb)
-            found = self.model(resized(rgb, side))
-        maps = taught.logits_at(side).sigmoid()
-        features = resized(taught.features.float(), side // 16)
-        return (
-            object_loss(found, torch.cat([resized(masks, side), maps[len(masks) :]]))
-            + _MAP_WEIGHT * F.binary_cross_entropy_with_logits(found.logits_at(side), maps)
-            + _FEATURE_WEIGHT * F.mse_loss(found.features.float(), features)
-        )
+            found = self.model(torch.cat([recoloured(photos[:, :3]), channels_rotated(scenes[:, :3])]))
+        imitation = F.mse_loss(found.features[: len(taught)].float(), taught)
+        return object_loss(found, torch.cat([photos[:, 3:], scenes[:, 3:]])) + _FEATURE_WEIGHT * imitation
 
     def validate(self, model: Student) -> Scores:
-        return object_scores(model, self._examples.held_out)
+        return object_scores(model, self._examples.held_out.examples)
 
     def export(self, model: Student) -> dict[str, bytes]:
         return {"net.onnx": saliency_file(model.network)}
-
-    def _unlabelled_pictures(self, count: int) -> Tensor:
-        """Make pictures that only the teacher can label: close crops, blends, and two photos side by side."""
-        rgb = recoloured(varied_view(sample(self._examples.real, count), SIDE, sizes=(0.3, 1.3))[:, :3])
-        blend = uniform(0, 0.5, count, 1, 1, 1) * chance(0.5, count, 1, 1, 1)
-        seam = torch.linspace(0, 1, SIDE, device=DEVICE) - uniform(0.3, 0.7, count, 1, 1, 1)
-        return rgb.lerp(rgb.roll(1, 0), torch.where(chance(0.3, count, 1, 1, 1), (20 * seam).sigmoid(), blend))

@@ -1,43 +1,39 @@
-"""`net_large`: DINOv2's adapters and the head learn together from the masks."""
+"""The head of `net_large` learns from the masks, on stored tokens."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from numpy.typing import NDArray
-from safetensors.torch import save
+import torch
 from torch import Tensor
 
-from saljob.training.models.dinov2_graph import backbone_graph
-from saljob.training.models.saliency import Large
+from saliency_lib.learned.backbone import backbone_weights
+from saliency_lib.learned.feed import SIDE
+from saljob.training.models.dinov2 import backbone_graph
+from saljob.training.models.saliency import LargeHead
 from saljob.training.onnx_file import saliency_file
-from saljob.training.recipes.objects import Examples, mixed_batch, object_loss, object_scores
+from saljob.training.recipes.objects import Examples, object_loss, object_scores
 from saljob.training.recipes.recipe import Recipe, Schedule, Scores
-from saljob.training.tensors import mixed_precision
+from saljob.training.tensors import mixed_precision, resized
 
 
-class NetLarge(Recipe[Large]):
-    schedule = Schedule(steps=3000, batch=96, rate=1.5e-3, backbone_rate=4e-4)
+class NetLarge(Recipe[LargeHead]):
+    schedule = Schedule(steps=1000, batch=12, rate=4e-4, weight_decay=0.01)
 
-    def __init__(
-        self, examples: Examples, dinov2: Mapping[str, NDArray[Any]], mobilenet: Mapping[str, Tensor]
-    ) -> None:
-        self.model, self._examples, self._dinov2 = Large(dinov2), examples, dinov2
-        self.model.head.backbone.load_timm(mobilenet)
+    def __init__(self, head: LargeHead, examples: Examples) -> None:
+        self.model, self._examples = head, examples
+        head.backbone.freeze(8)
 
     def loss(self, done: float) -> Tensor:
-        rgb, masks = mixed_batch(self._examples, self.schedule.batch)
+        planes, tokens = (torch.cat(part) for part in zip(*self._examples.sample(self.schedule.batch)))
+        rgb, masks = resized(planes, SIDE).split(3, 1)
         with mixed_precision():
-            found = self.model(rgb)
+            found = self.model(rgb, tokens.float())
         return object_loss(found, masks)
 
-    def validate(self, model: Large) -> Scores:
-        return object_scores(model, self._examples.held_out)
+    def validate(self, model: LargeHead) -> Scores:
+        return object_scores(model, *self._examples.held_out)
 
-    def export(self, model: Large) -> dict[str, bytes]:
-        adapters = {name: values.half().cpu() for name, values in model.dinov2.adapters().items()}
+    def export(self, model: LargeHead) -> dict[str, bytes]:
+        weights = backbone_weights()
         return {
-            "net_large.onnx": saliency_file(model.head, tokens=True),
-            "net_large.safetensors": save(adapters),
-            "dinov2-8-bit.onnx": backbone_graph(self._dinov2, eight_bit=True).SerializeToString(),
-            "dinov2-float.onnx": backbone_graph(self._dinov2, eight_bit=False).SerializeToString(),
+            "net_large.onnx": saliency_file(model, tokens=True),
+            "dinov2-8-bit.onnx": backbone_graph(weights, eight_bit=True).SerializeToString(),
+            "dinov2-float.onnx": backbone_graph(weights, eight_bit=False).SerializeToString(),
         }

@@ -3,43 +3,43 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from saliency_lib.arrays import to_bytes
 from saliency_lib.learned.feed import SIDE
 from saliency_lib.metrics import Tally, Truth, score
-from saljob.training.augmentation import channels_rotated, mirrored, recoloured, varied_view
 from saljob.training.models.saliency import Prediction
 from saljob.training.recipes.recipe import Scores
-from saljob.training.tensors import planes_of, resized, sample
+from saljob.training.tensors import DEVICE, planes_of, random_indices, resized
 
-_COMPOSED_SHARE = 0.25
+_COMPOSED_SHARE = 0.2
 _COARSE_WEIGHT, _BOUNDARY_WEIGHT = 0.4, 3
 _SMOOTHING = 0.0005  # of the picture's area; it keeps the IoU smooth where there is no object
 
 
+class Tokenised(NamedTuple):
+    examples: Tensor  # (N, side, side, 4) bytes
+    tokens: Tensor  # DINOv2's
+
+    def part(self, span: slice) -> Tokenised:
+        return Tokenised(self.examples[span], self.tokens[span])
+
+    def sample(self, count: int) -> tuple[Tensor, Tensor]:
+        """Pick that many examples at random. Gives their planes and their tokens."""
+        chosen = random_indices(self.examples, count)
+        return planes_of(self.examples[chosen]), self.tokens[chosen].to(DEVICE)
+
+
 class Examples(NamedTuple):
-    """Training examples, each part as (N, side, side, 4) bytes."""
+    real: Tokenised
+    held_out: Tokenised
+    scenes: Tokenised
 
-    real: Tensor
-    held_out: Tensor
-    scenes: Tensor
-
-
-def real_batch(examples: Tensor, count: int, side: int) -> tuple[Tensor, Tensor]:
-    """Draw varied photos and their masks."""
-    planes = varied_view(sample(examples, count), side)
-    return recoloured(planes[:, :3]), planes[:, 3:]
-
-
-def mixed_batch(examples: Examples, count: int) -> tuple[Tensor, Tensor]:
-    """Draw real photos, and then composed scenes, which are framed and coloured at random already."""
-    composed = round(count * _COMPOSED_SHARE)
-    rgb, masks = real_batch(examples.real, count - composed, SIDE)
-    scenes = resized(mirrored(sample(examples.scenes, composed)), SIDE)
-    return torch.cat([rgb, channels_rotated(scenes[:, :3])]), torch.cat([masks, scenes[:, 3:]])
+    def sample(self, count: int) -> list[tuple[Tensor, Tensor]]:
+        """Pick real photos, and then composed scenes."""
+        composed = max(1, round(count * _COMPOSED_SHARE))
+        return [self.real.sample(count - composed), self.scenes.sample(composed)]
 
 
 def object_loss(found: Prediction, masks: Tensor) -> Tensor:
@@ -49,10 +49,11 @@ def object_loss(found: Prediction, masks: Tensor) -> Tensor:
     return fine_loss + _COARSE_WEIGHT * _mask_loss(coarse, F.adaptive_avg_pool2d(masks, coarse.shape[2]))
 
 
-def object_scores(model: Callable[[Tensor], Prediction], examples: Tensor) -> Scores:
+def object_scores(model: Callable[..., Prediction], examples: Tensor, *tokens: Tensor) -> Scores:
     tally = Tally()
-    for some in examples.split(20):
-        logits = model(resized(planes_of(some[..., :3]), SIDE)).logits_at(examples.shape[1])
+    for some, *others in zip(*(part.split(20) for part in (examples, *tokens))):
+        rgb = resized(planes_of(some[..., :3]), SIDE)
+        logits = model(rgb, *(other.to(DEVICE).float() for other in others)).logits_at(examples.shape[1])
         for saliency, mask in zip(logits.sigmoid()[:, 0].cpu().numpy(), some[..., 3].cpu().numpy()):
             tally += Tally.of(score(to_bytes(saliency), Truth(mask > 127)))
     return tally.scores()
