@@ -87,8 +87,7 @@ class OwnNetwork(NetworkMethod):
 
 
 def _version_of(name: str) -> int:
-    files = sorted(METHODS[name].weights.parent.glob(f"{name}.*"))
-    return digest_json([METHODS[name].version, *(digest(file.read_bytes()) for file in files)])
+    return digest_json([METHODS[name].version, digest(METHODS[name].weights.read_bytes())])
 
 
 @contextmanager

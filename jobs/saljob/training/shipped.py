@@ -49,7 +49,7 @@ def main(name: str, images: str, masks: str, work: Path, afresh: bool) -> None:
     recipe = _RECIPES[name](_examples(images, masks, work), work, afresh)
     if afresh:
         usual = recipe.schedule
-        recipe.schedule = replace(usual, steps=_AFRESH * usual.steps, rate=_AFRESH * usual.rate)
+        recipe.schedule = replace(usual, steps=_AFRESH * usual.steps, rate=_AFRESH * usual.rate, kept=0)
     trainer = Trainer(recipe, work / f"{name}.checkpoint")
     with Progress() as bar:
         task = bar.add_task("Training", total=1)

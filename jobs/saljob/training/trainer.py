@@ -43,6 +43,7 @@ class Trainer[Model: nn.Module]:
     @_denormals_flushed()
     def train(self, seconds: float, progress: Callable[[float], None]) -> None:
         """Train to the schedule's last step, or for `seconds` in all if that is sooner. The rates fall to 0."""
+        first = [values.clone() for values in _floats_of(self.averaged)]
         if self._checkpoint.exists():
             (self.steps, self.done, self.seconds), *states = torch.load(self._checkpoint, DEVICE)
             for part, state in zip(self._parts(), states):
@@ -58,6 +59,7 @@ class Trainer[Model: nn.Module]:
                 self._save()
                 saved = self.seconds
             progress(self.done)
+        get_ema_multi_avg_fn(1 - self._recipe.schedule.kept)(means, first, None)
 
     @torch.no_grad()
     def validate(self) -> Scores:

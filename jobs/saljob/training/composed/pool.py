@@ -15,16 +15,15 @@ from saljob.training.examples import held_out, read_examples
 type Composer = Callable[[Sampler], Bytes]
 
 
-def composed(compose: Composer, real: Path, seeds: range, *, for_validation: bool = False) -> Iterator[Bytes]:
-    """Compose an example for each seed, from the real ones that are trained on or from those held out."""
+def composed(compose: Composer, real: Path, seeds: range) -> Iterator[Bytes]:
+    """Compose an example for each seed, from the real ones that are trained on."""
     with ProcessPoolExecutor(initializer=cv2.setNumThreads, initargs=(1,)) as pool:
-        yield from pool.map(partial(_example, compose, real, for_validation), seeds, chunksize=16)
+        yield from pool.map(partial(_example, compose, real), seeds, chunksize=16)
 
 
-def _example(compose: Composer, real: Path, for_validation: bool, seed: int) -> Bytes:
+def _example(compose: Composer, real: Path, seed: int) -> Bytes:
     photos = _photos(real)
-    split = held_out(len(photos))
-    return compose(Sampler(np.random.default_rng(seed), photos[:split] if for_validation else photos[split:]))
+    return compose(Sampler(np.random.default_rng(seed), photos[held_out(len(photos)) :]))
 
 
 _photos = cache(read_examples)

@@ -32,7 +32,7 @@ class Student(nn.Module):
 
 
 class Net(Recipe[Student]):
-    schedule = Schedule(steps=2400, batch=16, rate=7e-4, backbone_rate=1.2e-4, weight_decay=0.01)
+    schedule = Schedule(steps=2400, batch=16, rate=7e-4, backbone_rate=1.2e-4, weight_decay=0.01, kept=0.4)
 
     def __init__(self, network: Small, examples: Examples) -> None:
         self.model, self._examples = Student(network), examples

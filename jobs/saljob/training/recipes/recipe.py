@@ -15,6 +15,7 @@ class Schedule:
     rate: float
     backbone_rate: float = 0  # for layers that were trained before
     weight_decay: float = 0.05
+    kept: float = 0  # the starting weights' share in the result (Wortsman et al. 2022)
 
 
 class Recipe[Model: nn.Module](ABC):
