@@ -11,7 +11,7 @@ from saljob.summary import Summary, counted
 HEADLINE_SCORES = [name for name, score in SCORES.items() if score.is_headline]
 SCORES_OF_SETS = ("max_f_pr", "s_measure", "mae")
 POOLED = "All sets"
-_ROOMY_COLUMNS, _MOST_COLUMNS = 12, 15  # of scores across a paper's page, with usual and with tight spacing
+_ROOMY_COLUMNS, _MOST_COLUMNS = 9, 12  # of scores across a paper's page, with usual and with tight spacing
 
 
 class Cell(NamedTuple):
